@@ -1,0 +1,65 @@
+# Tools go into .tools/ and intermediate files into build/. `make clean` removes both.
+export PATH := $(CURDIR)/.tools/dev/bin:$(CURDIR)/.tools/run/bin:$(CURDIR)/.tools/test/bin:$(PATH):/usr/sbin
+
+IMAGE := mitpack.sif
+IMAGE_SOURCES := apptainer.def pyproject.toml LICENSE NOTICE site/hugo.toml \
+	$(shell find image runner suites site/assets site/layouts -type f -not -name '*.pyc')
+SCRIPTS := .ci/run image/mitpack image/as-caller $(shell find image suites tests -name '*.sh')
+
+.PHONY: run image test lint test-fast pins clean
+.NOTPARALLEL:
+
+run: $(IMAGE)
+	@image/first-figure.sh $(IMAGE)
+
+image: $(IMAGE)
+
+$(IMAGE): $(IMAGE_SOURCES) | .tools/run/done build/base
+	@image/build.sh build/base $@
+
+build/base: | .tools/run/done
+	@image/base.sh $@
+
+.tools/fetch/done: image/pins/fetch.txt
+	@image/tools/venv.sh $(@D) $<
+	@touch $@
+
+.tools/run/done .tools/test/done: .tools/%/done: image/pins/conda-%.txt .tools/fetch/done
+	@echo "Fetching into $(@D): $$(sed -n '1s/^# //p' $<)"
+	@RATTLER_CACHE_DIR=.tools/cache .tools/fetch/bin/python image/tools/conda.py $< $(@D)
+	@touch $@
+
+.tools/dev/done: image/pins/dev.txt pyproject.toml
+	image/tools/venv.sh $(@D) $<
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	@touch $@
+
+lint: .tools/dev/done .tools/test/done
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports --no-logo
+	shellcheck --external-sources $(SCRIPTS)
+	actionlint
+
+# Everything that needs no image.
+test-fast: lint
+	image/tools/host-packages.sh gcc libc6-dev git chromium
+	pytest -m 'not image'
+
+test: lint $(IMAGE)
+	image/tools/host-packages.sh gcc libc6-dev git chromium
+	tests/with-containers.sh $(IMAGE) pytest
+
+# Needs uv on PATH. The conda pins take their packages from the first line of each file.
+PIN := uv pip compile --quiet --generate-hashes --no-header --no-annotate --universal
+pins: .tools/fetch/done
+	$(PIN) --python-version 3.13 pyproject.toml -o image/pins/python.txt
+	echo py-rattler | $(PIN) --python-version 3.10 - -o image/pins/fetch.txt
+	$(PIN) --python-version 3.11 pyproject.toml --group dev -o image/pins/dev.txt
+	for pins in image/pins/conda-*.txt; do \
+		new=$$(.tools/fetch/bin/python image/tools/conda.py --pin $$(sed -n '1s/^# //p' $$pins)) && echo "$$new" >$$pins; \
+	done
+
+clean:
+	rm -rf .tools build $(IMAGE)

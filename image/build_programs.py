@@ -1,0 +1,11 @@
+"""Build the C programs of the runner and the suites into the image. Arguments are further compiler flags."""
+
+import sys
+
+from mitpack import pack
+from mitpack.catalog.loading import load_catalog
+from mitpack.running.programs import LAUNCHERS, compile_program
+
+for suite in {LAUNCHERS.name: LAUNCHERS, **{entry.suite.name: entry.suite for entry in load_catalog()}}.values():
+    for name in suite.programs:
+        compile_program(suite, name, pack.PROGRAMS / name, tuple(sys.argv[1:]))

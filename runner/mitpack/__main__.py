@@ -1,0 +1,5 @@
+"""`python -m mitpack`."""
+
+from mitpack.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""From stored trials to costs, intervals and verdicts. docs/method.md gives the formulas."""

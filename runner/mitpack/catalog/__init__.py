@@ -1,0 +1,1 @@
+"""Suite files: their schema, loading them, and resolving them into jobs."""

@@ -1,0 +1,198 @@
+"""From catalog entries to jobs: choose benchmarks, fix their parameters and fill in their commands."""
+
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from mitpack.catalog.schema import WALL_TIME, BenchmarkSpec, Entry, MetricSpec, PerProfile, Suite
+from mitpack.catalog.templates import calculate, fill
+from mitpack.errors import InputError, suggest
+from mitpack.records.run import Benchmark, Metric, Profile, Value
+
+TRIALS: dict[Profile, int] = {"smoke": 1, "quick": 5, "standard": 10}
+
+
+class Sizing(Struct, frozen=True, kw_only=True):
+    """All that a job's size may depend on. The host's speed and free memory are not among it."""
+
+    profile: Profile
+    cores: int
+    cpus: int
+    time_limit: float | None = None
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    """A benchmark with nothing left to resolve."""
+
+    name: str
+    suite: Suite
+    spec: BenchmarkSpec
+    command: tuple[str, ...]
+    seconds: float
+    time_limit: float
+    params: dict[str, Value] = {}
+    ranks: int | None = None
+    setup: tuple[str, ...] = ()
+    prepare: tuple[str, ...] = ()
+    check: tuple[str, ...] = ()
+    facts: dict[str, float] = {}
+    inputs: tuple[Path, ...] = ()
+    environment: dict[str, str] = {}
+    disk_mib: float = 0
+    memory_mib: float = 0
+    shm_mib: float = 0
+    users_own: bool = False
+    """A command typed after `live --`: it runs in the user's folder, with the user's environment."""
+
+    @property
+    def timed(self) -> bool:
+        return any(metric.name == WALL_TIME for metric in self.spec.metrics)
+
+    @property
+    def uses_scratch(self) -> bool:
+        return self.spec.workload_class in ("io", "build")
+
+
+def _matches(pattern: str, name: str) -> bool:
+    pattern = pattern.lower().removesuffix("/")
+    return fnmatchcase(name, pattern) or fnmatchcase(name.partition("/")[0], pattern)
+
+
+def select(entries: Sequence[Entry], patterns: Sequence[str]) -> list[Entry]:
+    """The entries that suite names, benchmark names or globs ask for, in the catalog's order."""
+    for pattern in patterns:
+        if not any(_matches(pattern, entry.name) for entry in entries):
+            names = {entry.name for entry in entries}
+            in_full = min((name for name in names if name.endswith(f"/{pattern}")), default=pattern)
+            hint = suggest(in_full, names | {entry.suite.name for entry in entries})
+            raise InputError(f"{pattern!r} names no suite or benchmark. {hint} `mitpack list` shows them all.")
+    return [entry for entry in entries if any(_matches(pattern, entry.name) for pattern in patterns)]
+
+
+def _seconds(value: float | PerProfile[float], profile: Profile) -> float:
+    return float(getattr(value, profile) if isinstance(value, PerProfile) else value)
+
+
+def _default_params(spec: BenchmarkSpec, sizing: Sizing) -> dict[str, Value]:
+    params: dict[str, Value] = {"ranks": sizing.cores} if spec.launcher == "mpi" else {}
+    for name, value in spec.params.items():
+        params[name] = getattr(value, sizing.profile) if isinstance(value, PerProfile) else value
+    return params
+
+
+def _like(default: Value, text: str) -> Value | None:
+    """`text` as a value of the default's type, and positive if that is; None if it can't be."""
+    try:
+        value = msgspec.convert(text, type(default), strict=False)
+    except msgspec.ValidationError:
+        return None
+    if isinstance(value, str | bool) or isinstance(default, str):
+        return value
+    return value if math.isfinite(value) and (value > 0 or default <= 0) else None
+
+
+def _apply(override: str, params: Mapping[str, dict[str, Value]]) -> None:
+    target, equals, text = override.partition("=")
+    pattern, dot, key = target.strip().rpartition(".")
+    if not (equals and dot):
+        raise InputError(f"--set {override}: write BENCHMARK.PARAM=VALUE, as in hpc/hpl.nb=256.")
+    matching = [values for name, values in params.items() if _matches(pattern, name)]
+    if not matching:
+        raise InputError(
+            f"--set {override}: {pattern!r} is not among the chosen benchmarks. {suggest(pattern, params)}"
+        )
+    having = [values for values in matching if key in values]
+    if not having:
+        known = {name for values in matching for name in values}
+        raise InputError(f"--set {override}: {pattern} has no parameter {key!r} to set. {suggest(key, known)}")
+    for values in having:
+        if (value := _like(values[key], text.strip())) is None:
+            raise InputError(f"--set {override}: {text!r} does not fit. Give a value like its default, {values[key]}.")
+        values[key] = value
+
+
+def plan(entries: Sequence[Entry], sizing: Sizing, overrides: Sequence[str] = ()) -> list[Job]:
+    params = {entry.name: _default_params(entry.spec, sizing) for entry in entries}
+    for override in overrides:
+        _apply(override, params)
+    jobs = []
+    for entry in entries:
+        try:
+            jobs.append(_resolve(entry, params[entry.name], sizing))
+        except InputError as error:
+            raise InputError(f"{entry.suite.folder / 'suite.toml'}: {entry.name}: {error}") from error
+    return jobs
+
+
+def _ranks(value: Value) -> int:
+    if not isinstance(value, int) or value < 1:
+        raise InputError(f"ranks is {value!r}. Make it a whole number from 1 up.")
+    return value
+
+
+def _resolve(entry: Entry, params: dict[str, Value], sizing: Sizing) -> Job:
+    spec, suite = entry.spec, entry.suite
+    for name, expression in spec.derived.items():
+        params = params | {name: calculate(expression, params)}
+    places = {"name": entry.name.partition("/")[2], "suite": str(suite.folder), "share": str(suite.share)}
+    values: dict[str, Value] = {**places, "cpus": sizing.cpus, **params}
+
+    def filled(templates: Sequence[str] | None) -> tuple[str, ...]:
+        return tuple(fill(template, values) for template in templates or ())
+
+    return Job(
+        name=entry.name,
+        suite=suite,
+        spec=spec,
+        params=params,
+        ranks=_ranks(params["ranks"]) if spec.launcher == "mpi" else None,
+        command=filled(spec.command),
+        setup=filled(spec.setup),
+        prepare=filled(spec.prepare),
+        check=filled(spec.check.command),
+        facts={name: calculate(amount, values) for name, amount in spec.check.facts.items()},
+        inputs=tuple(suite.folder / path for path in filled(spec.inputs)),
+        environment={name: fill(template, values) for name, template in spec.environment.items()},
+        disk_mib=calculate(spec.needs.disk_mib, values),
+        memory_mib=calculate(spec.needs.memory_mib, values),
+        shm_mib=calculate(spec.needs.shm_mib, values),
+        seconds=_seconds(spec.seconds, sizing.profile),
+        time_limit=sizing.time_limit or _seconds(spec.time_limit, sizing.profile),
+    )
+
+
+def own_command(command: Sequence[str], time_limit: float | None) -> Job:
+    """The user's command as a job. Its exit status is the only check that there can be."""
+    metric = MetricSpec(name=WALL_TIME, unit="s", better="lower")
+    spec = BenchmarkSpec(workload_class="compute", command=tuple(command), metrics=(metric,), summary=" ".join(command))
+    return Job(
+        name="command",
+        suite=Suite(name="command", folder=Path(), share=Path()),
+        spec=spec,
+        command=spec.command,
+        seconds=1,
+        time_limit=time_limit or 3600,
+        users_own=True,
+    )
+
+
+def describe(job: Job) -> Benchmark:
+    """What a run stores about the job's benchmark."""
+    spec = job.spec
+    work = (spec.command, spec.setup, spec.prepare, spec.environment, spec.launcher, spec.pin)
+    return Benchmark(
+        name=job.name,
+        metrics=tuple(Metric(name=metric.name, unit=metric.unit, better=metric.better) for metric in spec.metrics),
+        revision=spec.revision,
+        workload_class=None if job.users_own else spec.workload_class,
+        summary=spec.summary,
+        stands_for=spec.stands_for,
+        stand_in=spec.stand_in,
+        control=spec.control,
+        definition=hashlib.sha256(msgspec.json.encode(work, order="sorted")).hexdigest()[:12],
+    )

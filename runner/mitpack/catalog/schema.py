@@ -1,0 +1,101 @@
+"""What a suite file may say. docs/suites.md explains each key."""
+
+from pathlib import Path
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from msgspec import Meta, Struct, field
+
+from mitpack.records.run import Better, Value, WorkloadClass
+
+SUITE_FORMAT = 1
+WALL_TIME = "wall_time"
+"""The metric that hyperfine measures."""
+
+T = TypeVar("T")
+Argv = Annotated[tuple[str, ...], Meta(min_length=1)]
+Amount = float | str
+"""A number, or arithmetic over the parameters."""
+Seconds = Annotated[float, Meta(gt=0, le=1e7)]
+Feature = Literal["disk", "direct-io", "io_uring"]
+
+
+class PerProfile(Struct, Generic[T], frozen=True, forbid_unknown_fields=True):
+    smoke: T
+    quick: T
+    standard: T
+
+
+class MetricSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    name: str
+    unit: str
+    better: Better
+    pattern: str | None = None
+
+
+class Check(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    output: str | None = None
+    command: Argv | None = None
+    facts: dict[str, Amount] = {}
+
+
+class Needs(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    programs: tuple[str, ...] = ()
+    cpu_flags: tuple[str, ...] = ()
+    features: tuple[Feature, ...] = ()
+    disk_mib: Amount = 0
+    memory_mib: Amount = 0
+    shm_mib: Amount = 0
+
+
+class BenchmarkSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    workload_class: WorkloadClass = field(name="class")
+    command: Argv
+    metrics: Annotated[tuple[MetricSpec, ...], Meta(min_length=1)]
+    summary: str = ""
+    stands_for: tuple[str, ...] = ()
+    stand_in: bool = False
+    control: bool = False
+    studies: tuple[str, ...] = ()
+    revision: int = 1
+    launcher: Literal["direct", "mpi"] = "direct"
+    pin: bool = False
+    parser: str | None = None
+    params: dict[str, Value | PerProfile[Value]] = {}
+    derived: dict[str, str] = {}
+    inputs: tuple[str, ...] = ()
+    setup: Argv | None = None
+    prepare: Argv | None = None
+    environment: dict[str, str] = {}
+    check: Check = Check()
+    needs: Needs = Needs()
+    seconds: Seconds | PerProfile[Seconds] = 1.0
+    time_limit: Seconds | PerProfile[Seconds] = 600.0
+
+
+class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    sources: Argv
+    compiler: str = "cc"
+    flags: tuple[str, ...] = ("-O2",)
+
+
+class SuiteFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    format: int
+    benchmarks: Annotated[dict[str, Any], Meta(min_length=1)]
+    defaults: dict[str, Any] = {}
+    programs: dict[str, Program] = {}
+
+
+class Suite(Struct, frozen=True, kw_only=True):
+    name: str
+    folder: Path
+    share: Path
+    """Where the suite's install step leaves the inputs that it fetched."""
+    programs: dict[str, Program] = {}
+
+
+class Entry(Struct, frozen=True):
+    """One benchmark of the catalog, named `suite/name`."""
+
+    name: str
+    suite: Suite
+    spec: BenchmarkSpec

@@ -1,0 +1,28 @@
+"""Results go to stdout; progress and messages go to stderr."""
+
+import sys
+
+import msgspec
+from rich.console import Console, RenderableType
+
+from mitpack.publishing.layout import text
+
+
+def show(*parts: RenderableType, stderr: bool = False) -> None:
+    stream = sys.stderr if stderr else sys.stdout
+    console = Console(file=stream, highlight=False, markup=False, emoji=False)
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part)
+    stream.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+    stream.flush()
+
+
+def say(words: str, stderr: bool = False) -> None:
+    """A line that is never wrapped, so that its paths and commands can be copied."""
+    print(text(words).plain, file=sys.stderr if stderr else sys.stdout, flush=True)
+
+
+def show_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    sys.stdout.flush()

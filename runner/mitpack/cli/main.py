@@ -1,0 +1,94 @@
+"""The entry point. Only this module turns errors and signals into exit statuses."""
+
+import contextlib
+import io
+import signal
+import sys
+from collections.abc import Callable
+from types import FrameType
+
+from cyclopts import App, CycloptsError, Parameter
+
+from mitpack import pack
+from mitpack.cli import compare, host, listing, live, run
+from mitpack.cli.console import say
+from mitpack.errors import InputError
+
+BAD_INPUT = 2
+STOPPED = 130
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+app = App(
+    name="mitpack",
+    help="""Measure what CPU-vulnerability mitigations cost, and how sure that figure is.
+
+Run `all` once in each boot's condition, then `compare results`.
+With no reboot, `live` gives a first figure.
+
+Exit status: 0 done; 1 a benchmark failed; 2 bad usage or input; 130 stopped.""",
+    help_format="plaintext",
+    version_flags=[],
+    default_parameter=Parameter(negative=(), json_dict=False, json_list=False),
+)
+_COMMANDS: dict[str, Callable[..., int | None]] = {
+    "host": host.host,
+    "list": listing.list_benchmarks,
+    "all": run.run_all,
+    "run": run.run,
+    "live": live.live,
+    "compare": compare.compare_runs,
+    "report": compare.report,
+}
+for _position, (_name, _command) in enumerate(_COMMANDS.items()):
+    app.command(_command, name=_name, sort_key=_position)
+
+
+@app.command(name="--version")
+def _show_version() -> None:
+    """Show the version and the pack's digest."""
+    identity = pack.identify()
+    say(f"mitpack {identity.version} ({'image' if identity.image else 'outside the image'}) {identity.digest}")
+
+
+def _stop(_number: int, _frame: FrameType | None) -> None:
+    """Stop as on Ctrl-C, and let no further signal cut the clean-up short."""
+    for number in _STOPPING:
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+def _dispatch(arguments: list[str]) -> int:
+    for argument in arguments:
+        if argument != argument.encode(errors="replace").decode():
+            raise InputError(f"The argument {argument!a} is not UTF-8, and runs store text. Spell it anew.")
+    # The parser would drop the `--`, and mix the user's command with the names of benchmarks.
+    own = {}
+    if arguments[:1] == ["live"] and "--" in arguments:
+        at = arguments.index("--")
+        arguments, own = arguments[:at], {"command": arguments[at + 1 :]}
+    try:
+        command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        topic = f"{arguments[0]} " if arguments and arguments[0] in _COMMANDS else ""
+        raise InputError(f"{error} See `mitpack {topic}--help`.") from error
+    return int(command(*bound.args, **(bound.kwargs | own)) or 0)
+
+
+def main() -> None:
+    for number in _STOPPING:
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(_dispatch(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(STOPPED)
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGPIPE)
+    except (InputError, OSError) as error:
+        with contextlib.suppress(OSError):  # The terminal may be what failed.
+            say(f"mitpack: {error}", stderr=True)
+        sys.exit(BAD_INPUT)

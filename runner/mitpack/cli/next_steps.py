@@ -1,0 +1,74 @@
+"""What to type after a run. mitpack prints the commands that change a host, and never runs them."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mitpack.host.fingerprint import Fingerprint
+from mitpack.records.run import Run
+
+_GRUB_FILE = "/etc/default/grub.d/mitpack.cfg"
+
+
+def invocation() -> str:
+    """How the user starts mitpack. A wrapper can say so in MITPACK_COMMAND."""
+    if command := os.environ.get("MITPACK_COMMAND"):
+        return command
+    if name := os.environ.get("APPTAINER_NAME"):
+        return f"apptainer run {shlex.quote(name if name.endswith('.sif') else 'mitpack.sif')}"
+    return "mitpack"
+
+
+def command(*words: str | Path) -> str:
+    return f"  {invocation()} {shlex.join(map(str, words))}"
+
+
+def _with_label(arguments: Sequence[str], label: str) -> list[str]:
+    """The same command line for the other condition. Without a label, the state names it."""
+    words = list(arguments)
+    for index, word in enumerate(words):
+        if word.startswith("--label="):
+            words[index] = f"--label={label}"
+        elif index and words[index - 1] == "--label":
+            words[index] = label
+    return words
+
+
+def _reboot(host: Fingerprint) -> Iterator[str]:
+    if "mitigations=off" in host.observed.boot_flags:
+        yield "This host is UNPROTECTED. To restore its mitigations, as root:"
+        yield "  grubby --update-kernel=ALL --remove-args=mitigations=off && reboot   # RHEL"
+        yield f"  rm {_GRUB_FILE} && update-grub && reboot   # Debian"
+    else:
+        yield "For the other side, boot without mitigations. The host is then UNPROTECTED:"
+        yield "take it out of service first. As root, on RHEL and its kin:"
+        yield "  grubby --update-kernel=ALL --args=mitigations=off && reboot"
+        yield "or on Debian and Ubuntu:"
+        yield f"  echo 'GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX mitigations=off\"' \\\n    > {_GRUB_FILE}"
+        yield "  update-grub && reboot"
+        for flag in host.observed.boot_flags:
+            if flag.startswith("mitigations="):
+                yield f"That takes the place of {flag}: put it back afterwards."
+
+
+def after_boot_run(run: Run, host: Fingerprint, output: Path, arguments: Sequence[str], others: bool) -> Iterator[str]:
+    """`others` says whether the output folder has a run to compare this one with."""
+    unprotected = "mitigations=off" in host.observed.boot_flags
+    if run.plan and run.plan.profile == "smoke":
+        yield "A smoke run only shows that the benchmarks work: use another profile to measure."
+    elif not others:
+        yield from _reboot(host)
+        yield "After that boot:"
+        yield command(*_with_label(arguments, "protected" if unprotected else "unprotected"))
+        yield command("compare", output)
+        return
+    if others:
+        yield "Next:"
+        yield command("compare", output)
+        yield command("report", output, "--output", "report")
+    else:
+        yield "Next, for a first cost with no reboot:"
+        yield command("live")
+    if unprotected:
+        yield from _reboot(host)

@@ -1,0 +1,89 @@
+"""Options that several commands take."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from mitpack.records.comparison import Method
+from mitpack.records.run import Profile
+
+_DEFAULT = Method()
+
+
+def between(low: float, high: float) -> Callable[[object, float | None], None]:
+    def check(_type: object, value: float | None) -> None:
+        if value is not None and not low <= value <= high:
+            raise ValueError(f"Give a number from {low:,} to {high:,}.")
+
+    return check
+
+
+AsJson = Annotated[bool, Parameter(name="--json", show_default=False, help="Print the result as JSON.")]
+Names = Annotated[str, Parameter(name="NAME", help="Suites, benchmarks or globs.")]
+ProfileOption = Annotated[Profile, Parameter(help="The sizes and, unless live, 1, 5 or 10 trials.")]
+RunPaths = Annotated[list[Path], Parameter(name="PATH", help="Run directories, or folders that hold them.")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Workplace:
+    """Options of every command that plans benchmarks."""
+
+    output: Path = Path("results")
+    """The folder in which a run's directory is made."""
+    scratch: Annotated[tuple[str, ...], Parameter(metavar="[NAME=]PATH", show_default=False)] = ()
+    """Where benchmarks write, and so the disk that is measured. By default the output folder."""
+    suites: Annotated[tuple[Path, ...], Parameter(metavar="DIR", show_default=False)] = ()
+    """Your own suite, or a folder of suites."""
+    overrides: Annotated[
+        tuple[str, ...], Parameter(name="--set", metavar="BENCHMARK.PARAM=VALUE", show_default=False)
+    ] = ()
+    """Change a size."""
+    time_limit: Annotated[float | None, Parameter(metavar="SECONDS", validator=between(0.1, 10_000_000))] = None
+    """The limit of one trial, in place of the suites' own."""
+    seed: Annotated[int | None, Parameter(validator=between(0, 2**32))] = None
+    """Fixes the order of the trials. By default it is random."""
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Running(Workplace):
+    """Options of `all` and `run`."""
+
+    profile: ProfileOption = "standard"
+    trials: Annotated[int | None, Parameter(validator=between(1, 10_000))] = None
+    """Trials of each benchmark, in place of the profile's."""
+    label: str | None = None
+    """A name for this boot's condition. By default its state names it."""
+    dry_run: Annotated[bool, Parameter(show_default=False)] = False
+    """Show what would run, and for how long."""
+    as_json: AsJson = False
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Comparing:
+    """Options of `compare` and `report`."""
+
+    baseline: Annotated[str | None, Parameter(metavar="LABEL")] = None
+    """The condition that costs are taken against. By default the least protected."""
+    margin: Annotated[float, Parameter(metavar="PCT", validator=between(0.01, 50))] = _DEFAULT.margin_pct
+    """An interval within this is no change."""
+    boot_floor: Annotated[float, Parameter(metavar="PCT", validator=between(0, 50))] = _DEFAULT.boot_floor_pct
+    """The noise that is assumed between boots, when there are too few to measure it."""
+    node_floor: Annotated[float, Parameter(metavar="PCT", validator=between(0, 50))] = _DEFAULT.node_floor_pct
+    """The same between different nodes."""
+    confidence: Annotated[float, Parameter(metavar="PCT", validator=between(50, 99.99))] = _DEFAULT.confidence_pct
+    """The level of intervals and verdicts."""
+    as_json: AsJson = False
+
+    @property
+    def method(self) -> Method:
+        return Method(self.margin, self.boot_floor, self.node_floor, self.confidence)
+
+
+WORKPLACE, RUNNING, COMPARING = Workplace(), Running(), Comparing()
+"""What a command gets when none of the group's options is given."""

@@ -1,0 +1,1 @@
+"""The fingerprint of a machine. Only `probe`, `limits` and `mounts` read the machine itself."""

@@ -1,0 +1,81 @@
+"""What would disturb a measurement, and what the administrator can do. mitpack itself changes nothing."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from mitpack.host.fingerprint import UNNAMED, Fingerprint
+
+
+class Disturbance(Struct, frozen=True):
+    problem: str
+    remedy: str
+
+
+def disturbances(host: Fingerprint) -> list[Disturbance]:
+    return [*_of_machine(host), *_of_container(host)]
+
+
+def _of_machine(host: Fingerprint) -> Iterator[Disturbance]:
+    if host.virtual:
+        yield Disturbance(
+            "This is a virtual machine: the hypervisor chooses the CPU id and microcode that show, and neighbours "
+            "add noise.",
+            "For figures that stand for the hardware, measure on bare metal.",
+        )
+    if not host.observed.vulnerabilities:
+        yield Disturbance(
+            "The kernel reports no vulnerability lines, so conditions are hard to tell apart.",
+            "Give each run a --label, and keep /sys mounted in the container.",
+        )
+    if "," in (host.observed.microcode or ""):
+        yield Disturbance("The cores run different microcode revisions.", "Reboot, so that all load the same one.")
+    if "+" in host.cpu.family or "hybrid_cpu" in host.cpu_flags:
+        yield Disturbance(
+            "The CPU has cores of different kinds.", "Keep to one kind: start mitpack under `taskset -c LIST`."
+        )
+    if host.load is not None and host.load > max(1.0, (host.cpu.logical_cpus or 1) / 20):
+        yield Disturbance(
+            f"The machine was busy in the last minute (load {host.load:.1f}).",
+            "Drain the node, and stop other work while measuring.",
+        )
+    if (governor := host.settings.get("governor", "performance")) != "performance":
+        yield Disturbance(
+            f"The frequency governor is {governor}, so the clock follows the load.",
+            "As root, in every condition: cpupower frequency-set -g performance",
+        )
+    if host.settings.get("turbo") == "on":
+        yield Disturbance(
+            "Turbo is on, so the clock follows the temperature.",
+            "Leave it on if production does. For narrower intervals, switch it off in the BIOS for every condition.",
+        )
+
+
+def _of_container(host: Fingerprint) -> Iterator[Disturbance]:
+    process = host.observed.process
+    if "force" in f"{process.store_bypass} {process.indirect_branch}":
+        yield Disturbance(
+            "SSBD or indirect-branch control is forced on for this process, as a seccomp filter does on kernels "
+            "before 5.16. Jobs outside the filter don't pay for it.",
+            "Under Docker or Podman, add --security-opt seccomp=unconfined, or use Apptainer.",
+        )
+    elif process.seccomp == "filter":
+        yield Disturbance(
+            "A seccomp filter runs on every system call, which adds to both sides and shrinks the percentages.",
+            "Under Docker or Podman, add --security-opt seccomp=unconfined, or use Apptainer.",
+        )
+    if quota := host.settings.get("cgroup CPU quota"):
+        yield Disturbance(
+            f"A control group limits this process to {quota} CPUs' worth of time, and may throttle trials.",
+            "Give it whole CPUs instead (Docker: --cpuset-cpus, not --cpus).",
+        )
+    if "fuse" in host.settings.get("image mount", ""):
+        yield Disturbance(
+            "The image is mounted through FUSE, which slows the start of programs.",
+            "Add --unsquash to `apptainer run`, in every condition.",
+        )
+    if host.name == UNNAMED:
+        yield Disturbance(
+            "The container hides the machine's name, so its runs can't be paired by node.",
+            "Add --uts host to `docker run` or `podman run`.",
+        )

@@ -1,0 +1,127 @@
+"""Read a fingerprint from /proc and /sys. Nothing is cached: a shared home folder may serve many machines."""
+
+import re
+from pathlib import Path
+
+from mitpack.errors import InputError
+from mitpack.files import read_fact, read_limited
+from mitpack.host import cpu
+from mitpack.host.bootflags import mitigation_flags
+from mitpack.host.cpu import Fields, first, split_fields
+from mitpack.host.fingerprint import UNNAMED, Fingerprint
+from mitpack.host.limits import Limits, memory_bytes, own_limits
+from mitpack.host.mounts import mount_of, read_mounts
+from mitpack.host.process import process_state
+from mitpack.records.host import Observation
+
+ROOT = Path("/")
+CPUS = "sys/devices/system/cpu"
+_VIRTUAL_PRODUCTS = re.compile(r"qemu|kvm|vmware|virtual|xen|openstack|google compute engine|amazon ec2", re.I)
+
+
+def fingerprint(root: Path = ROOT) -> Fingerprint:
+    """Of this machine, or of a copy of another's /proc and /sys under `root`."""
+    cpuinfo = root / "proc/cpuinfo"
+    if not cpuinfo.exists():
+        raise InputError(f"{root}: there is no proc/cpuinfo in it. Give the folder that holds a host's proc and sys.")
+    fields = split_fields(read_limited(cpuinfo, 64).decode("utf-8-sig", "replace"))
+    processor = cpu.identify(fields)
+    if processor.arch == "unknown" and processor.logical_cpus is None:
+        raise InputError(f"{cpuinfo}: it describes no processor. Copy the host's /proc/cpuinfo again, with cat.")
+    flags = cpu.feature_flags(fields)
+    settings = _machine_settings(root) | (_own_settings(own_limits()) if root == ROOT else {})
+    name = read_fact(root / "proc/sys/kernel/hostname") or "unknown"
+    random_name = settings.get("container runtime") in ("docker", "podman") and re.fullmatch(r"[0-9a-f]{12}", name)
+    load = re.match(r"\d+\.\d+", read_fact(root / "proc/loadavg") or "")
+    return Fingerprint(
+        name=UNNAMED if random_name else name,
+        boot=read_fact(root / "proc/sys/kernel/random/boot_id") or "unknown",
+        cpu=processor,
+        virtual=_is_virtual(root, processor.arch, fields),
+        observed=Observation(
+            vulnerabilities=_vulnerabilities(root),
+            microcode=cpu.microcode(fields),
+            boot_flags=mitigation_flags(read_fact(root / "proc/cmdline") or ""),
+            smt=_smt(root, fields),
+            ibpb="ibpb" in flags if processor.arch == "x86_64" and flags else None,
+            process=process_state(split_fields(read_fact(root / "proc/self/status") or "")),
+        ),
+        settings=settings,
+        cpu_flags=flags,
+        load=float(load[0]) if load else None,
+    )
+
+
+def runtime_switches(root: Path = ROOT) -> dict[str, str | None]:
+    """The parts of a condition that root can change without a reboot. Cheap enough to read after every trial."""
+    return {
+        **_vulnerabilities(root),
+        "SMT": read_fact(root / CPUS / "smt/active"),
+        "microcode": read_fact(root / CPUS / "cpu0/microcode/version"),
+    }
+
+
+def _vulnerabilities(root: Path) -> dict[str, str]:
+    return {path.name: read_fact(path) or "" for path in sorted(root.glob(f"{CPUS}/vulnerabilities/*"))}
+
+
+def _smt(root: Path, fields: Fields) -> str | None:
+    if (active := read_fact(root / CPUS / "smt/active")) is not None:
+        return "on" if active == "1" else "off"
+    threads, cores = first(fields, "siblings"), first(fields, "cpu cores")
+    return None if not (threads and cores) else "on" if threads != cores else "off"
+
+
+def _is_virtual(root: Path, arch: str, fields: Fields) -> bool:
+    if arch == "x86_64":
+        return "hypervisor" in cpu.feature_flags(fields)
+    if arch == "s390x":
+        # The version byte of a guest's CPU id is FF.
+        return "version = FF" in (first(fields, "processor 0") or "")
+    names = [read_fact(root / "sys/class/dmi/id" / name) for name in ("sys_vendor", "product_name")]
+    product = " ".join(filter(None, [*names, first(fields, "machine"), first(fields, "model")]))
+    hypervisor = read_fact(root / "sys/hypervisor/type")
+    return bool(hypervisor or (_VIRTUAL_PRODUCTS.search(product) and ".metal" not in product))
+
+
+def _turbo(root: Path) -> str | None:
+    if (disabled := read_fact(root / CPUS / "intel_pstate/no_turbo")) is not None:
+        return "off" if disabled == "1" else "on"
+    return {"0": "off", "1": "on"}.get(read_fact(root / CPUS / "cpufreq/boost") or "")
+
+
+def _machine_settings(root: Path) -> dict[str, str]:
+    governors = {read_fact(path) or "" for path in root.glob(f"{CPUS}/cpu[0-9]*/cpufreq/scaling_governor")}
+    huge_pages = re.search(r"\[(\w+)\]", read_fact(root / "sys/kernel/mm/transparent_hugepage/enabled") or "")
+    banner = re.match(r"Linux version (\S+)", read_fact(root / "proc/version") or "")
+    memory = memory_bytes(split_fields(read_fact(root / "proc/meminfo") or ""), "memtotal")
+    settings = {
+        "kernel release": read_fact(root / "proc/sys/kernel/osrelease") or (banner[1] if banner else None),
+        "BIOS": read_fact(root / "sys/class/dmi/id/bios_version"),
+        "governor": ",".join(sorted(governors)),
+        "turbo": _turbo(root),
+        "huge pages": huge_pages[1] if huge_pages else None,
+        "clock source": read_fact(root / "sys/devices/system/clocksource/clocksource0/current_clocksource"),
+        # Rounded, since the kernel's own reserve moves MemTotal a little from boot to boot.
+        "memory": f"{float(f'{memory / 2**30:.2g}'):g} GiB" if memory else None,
+    }
+    return {name: value for name, value in settings.items() if value}
+
+
+def _container_runtime() -> str:
+    if Path("/.singularity.d").is_dir():
+        return "apptainer"
+    if Path("/run/.containerenv").exists():
+        return "podman"
+    return "docker" if Path("/.dockerenv").exists() else "none"
+
+
+def _own_settings(limits: Limits) -> dict[str, str]:
+    settings = {"container runtime": _container_runtime(), "usable cores": str(limits.cores)}
+    if settings["container runtime"] != "none" and (mount := mount_of(ROOT, read_mounts())):
+        settings["image mount"] = mount.file_system
+    if limits.cpu_quota is not None:
+        settings["cgroup CPU quota"] = f"{limits.cpu_quota:g}"
+    if limits.memory_limit is not None:
+        settings["cgroup memory limit"] = f"{limits.memory_limit >> 20} MiB"
+    return settings

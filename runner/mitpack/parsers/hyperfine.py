@@ -1,0 +1,32 @@
+"""hyperfine's `--export-json`."""
+
+import msgspec
+from msgspec import Struct
+
+from mitpack.parsers.result import OutputError, Reading, Result
+
+
+class _Command(Struct):
+    command: str
+    times: list[float]
+    exit_codes: list[int | None] = []
+
+
+class _Export(Struct):
+    results: list[_Command]
+
+
+def parse(text: str) -> list[Result]:
+    try:
+        commands = msgspec.json.decode(text, type=_Export).results
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise OutputError(f"hyperfine's JSON is cut short or damaged ({error})") from error
+    if not commands:
+        raise OutputError("hyperfine timed no command")
+    for command in commands:
+        if failures := [status for status in command.exit_codes if status != 0]:
+            raise OutputError(f"the command ended with exit status {failures[0]}")
+    return [
+        Result(configuration=command.command, readings=tuple(Reading("wall_time", t, "s") for t in command.times))
+        for command in commands
+    ]

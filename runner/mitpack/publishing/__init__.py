@@ -1,0 +1,1 @@
+"""Laying results out for people: terminal text and the HTML report."""

@@ -1,0 +1,110 @@
+"""A comparison as the Hugo layouts take it: every figure computed and worded, so that they only lay out."""
+
+from msgspec import Struct
+
+from mitpack.host.state import status
+from mitpack.publishing import plot, wording
+from mitpack.records.comparison import Comparison, Difference, Row, SideFacts
+
+
+class RowView(Struct, frozen=True, kw_only=True):
+    name: str
+    stands_for: str
+    baseline: str
+    candidate: str
+    cost: str
+    interval: str
+    verdict: str
+    verdict_words: str
+    provisional: bool
+    x: float
+    bar: tuple[float, float] | None
+
+
+class SideView(Struct, frozen=True, kw_only=True):
+    role: str
+    name: str
+    facts: list[tuple[str, str]]
+    lines: list[tuple[str, str, str]]
+
+
+class ComparisonView(Struct, frozen=True, kw_only=True):
+    title: str
+    tally: str
+    marks: list[str]
+    sides: list[SideView]
+    mitigations: tuple[Difference, ...]
+    confounders: tuple[str, ...]
+    warnings: tuple[str, ...]
+    notes: list[str]
+    interval_heading: str
+    rows: list[RowView]
+    ticks: list[plot.Tick]
+    zero: float
+    band: tuple[float, float]
+    """The margin's left end and width."""
+
+
+def comparison_view(comparison: Comparison) -> ComparisonView:
+    margin = comparison.method.margin_pct
+    axis = plot.axis_for(comparison.rows, margin)
+    band_start = axis.x(100 / (1 + margin / 100) - 100)
+    marks = {
+        "live": comparison.contrast.startswith("live:"),
+        "virtual machine": any(side.virtual for side in comparison.sides),
+        "provisional": any(row.provisional for row in comparison.rows),
+    }
+    notes = [*wording.stand_ins(comparison), wording.advice(comparison), wording.legend(comparison)]
+    return ComparisonView(
+        title=wording.title(comparison),
+        tally=wording.tally(comparison),
+        marks=[mark for mark, applies in marks.items() if applies],
+        sides=[_side(role, facts) for role, facts in zip(("Baseline", "Candidate"), comparison.sides, strict=True)],
+        mitigations=comparison.mitigations,
+        confounders=comparison.confounders,
+        warnings=comparison.warnings,
+        notes=list(filter(None, notes)),
+        interval_heading=f"{comparison.method.confidence_pct:g}% interval",
+        rows=[_row(row, axis) for row in comparison.rows],
+        ticks=plot.ticks(axis),
+        zero=axis.x(0),
+        band=(band_start, round(axis.x(margin) - band_start, 2)),
+    )
+
+
+def _side(role: str, side: SideFacts) -> SideView:
+    observed = side.observed
+    facts = {
+        "State": side.state,
+        "Machines": ", ".join(side.hosts),
+        "CPU family": ", ".join(side.families),
+        "Kernel": ", ".join(side.kernels),
+        "Microcode": observed and observed.microcode,
+        "Boot flags": observed and (" ".join(observed.boot_flags) or "none"),
+        "SMT": observed and observed.smt,
+        "Boots": str(side.boots),
+        "Runs": ", ".join(side.runs),
+    }
+    lines = observed.vulnerabilities if observed else {}
+    return SideView(
+        role=role,
+        name=side.name,
+        facts=[(name, value) for name, value in facts.items() if value],
+        lines=[(name, status(name, line).replace("_", " "), line) for name, line in lines.items()],
+    )
+
+
+def _row(row: Row, axis: plot.Axis) -> RowView:
+    return RowView(
+        name=wording.row_name(row),
+        stands_for=", ".join(row.stands_for),
+        baseline=wording.amount(row.baseline_value, row.unit),
+        candidate=wording.amount(row.candidate_value, row.unit),
+        cost=wording.cost(row),
+        interval=wording.interval(row),
+        verdict=row.verdict,
+        verdict_words=wording.VERDICTS[row.verdict],
+        provisional=row.provisional,
+        x=axis.x(row.cost_pct),
+        bar=None if row.low_pct is None or row.high_pct is None else (axis.x(row.low_pct), axis.x(row.high_pct)),
+    )

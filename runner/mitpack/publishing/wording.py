@@ -1,0 +1,113 @@
+"""The words and number formats that the terminal and the report share."""
+
+import math
+from collections import Counter
+
+from mitpack.records.comparison import Comparison, Row, SideFacts, Verdict
+
+VERDICTS: dict[Verdict, str] = {
+    "slower": "slower",
+    "faster": "faster",
+    "no-change": "no change",
+    "inconclusive": "inconclusive",
+}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def amount(value: float, unit: str) -> str:
+    """Three significant digits: more would be noise."""
+    if not 1e-4 <= value < 1e9:
+        return f"{value:.2e} {unit}"
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.{max(0, 2 - math.floor(math.log10(rounded)))}f} {unit}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def signed(percent: float) -> str:
+    if abs(percent) >= 1e5:
+        return f"{percent:+.0e}"
+    return f"{percent:+.0f}" if abs(percent) >= 99.95 else f"{percent:+z.1f}"
+
+
+def cost(row: Row) -> str:
+    return f"{signed(row.cost_pct)}%"
+
+
+def interval(row: Row) -> str:
+    return "none" if row.low_pct is None or row.high_pct is None else f"[{signed(row.low_pct)}, {signed(row.high_pct)}]"
+
+
+def benchmark_name(name: str, stand_in: bool) -> str:
+    return f"{name} (stand-in)" if stand_in else name
+
+
+def row_name(row: Row) -> str:
+    details = [
+        "" if row.headline else f": {row.metric}",
+        f" on {row.scratch}" if row.scratch else "",
+        f", {row.nodes} nodes" if row.nodes > 1 else "",
+    ]
+    return benchmark_name(row.benchmark, row.stand_in) + "".join(details)
+
+
+def title(comparison: Comparison) -> str:
+    if comparison.contrast == "live:none":
+        return "Noise floor: nothing switched"
+    return f"Cost of {comparison.candidate!r} against {comparison.baseline!r}"
+
+
+def side(facts: SideFacts) -> str:
+    machines = facts.hosts[0] if len(facts.hosts) == 1 else count(len(facts.hosts), "node")
+    kind = ", ".join([*facts.families, *["virtual"] * facts.virtual])
+    return f"state {facts.state}; {count(facts.boots, 'boot')} of {machines}{f' ({kind})' if kind else ''}"
+
+
+def tally(comparison: Comparison) -> str:
+    verdicts = Counter(row.verdict for row in comparison.rows if row.headline and not row.control)
+    counts = [f"{verdicts[verdict]} {words}" for verdict, words in VERDICTS.items() if verdict in verdicts]
+    return f"{', '.join(counts)}." if counts else "No benchmark could be compared."
+
+
+def _span(numbers: list[int]) -> str:
+    return f"{min(numbers)}" if min(numbers) == max(numbers) else f"{min(numbers)} to {max(numbers)}"
+
+
+def legend(comparison: Comparison) -> str:
+    method, live = comparison.method, comparison.contrast.startswith("live:")
+    sizes = [number for row in comparison.rows for number in row.trials] or [0]
+    floors = f" Floors: {method.boot_floor_pct:g}% between boots, {method.node_floor_pct:g}% between nodes."
+    return (
+        f"{'Pairs' if live else 'Trials a side'}: {_span(sizes)}. Cost is percent more time for the same work, so "
+        f"positive is worse. No change: the {method.confidence_pct:g}% interval is within {method.margin_pct:g}%. "
+        f"Slower and faster allow for testing many benchmarks at once; the intervals don't.{'' if live else floors}"
+    )
+
+
+def advice(comparison: Comparison) -> str | None:
+    """How much more measuring the inconclusive rows would take."""
+    rows = [r for r in comparison.rows if r.verdict == "inconclusive" and r.low_pct is not None and not r.control]
+    if not rows:
+        return None
+    unit, most = ("pairs", "over 1,000") if comparison.contrast.startswith("live:") else ("boots a side", "over 30")
+    needed = sorted(row.settles_at for row in rows if row.settles_at)
+    steps = dict.fromkeys([needed[(len(needed) - 1) // 2], needed[-1]] if needed else [])
+    parts = [f"{step} {unit} should settle {sum(n <= step for n in needed)}" for step in steps]
+    if beyond := len(rows) - len(needed):
+        parts.append(f"{beyond} would need {most} {unit}")
+    return f"Of {count(len(rows), 'inconclusive row')}: {'; '.join(parts)}."
+
+
+def stand_ins(comparison: Comparison) -> list[str]:
+    rows = {row.benchmark: row for row in comparison.rows if row.stand_in and row.stands_for}
+    return [
+        f"{name} is a stand-in for {', '.join(row.stands_for)}, not the real program." for name, row in rows.items()
+    ]

@@ -1,0 +1,1 @@
+"""What a run stores, as frozen records. docs/formats.md describes them for users."""

@@ -1,0 +1,156 @@
+"""A run and its trials. Raw values only: every summary is derived when it is needed."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from mitpack.records.host import Condition, Host
+
+FORMAT = 1
+
+Kind = Literal["boot", "live", "imported", "published"]
+Profile = Literal["smoke", "quick", "standard"]
+Toggle = Literal["ssbd", "indirect-branch", "none"]
+WorkloadClass = Literal["kernel", "compute", "hep", "mpi", "io", "build"]
+Better = Literal["lower", "higher"]
+Value = bool | int | float | str
+Moment = Annotated[datetime, Meta(tz=True)]
+
+
+class Pack(Struct, frozen=True, kw_only=True):
+    version: str
+    digest: str
+    image: bool
+    manifest: dict[str, str] = {}
+    """Every package in the image, as "debian/NAME" or "python/NAME", with its exact version."""
+
+
+class Metric(Struct, frozen=True, kw_only=True):
+    name: str
+    unit: str
+    better: Better
+
+
+class Benchmark(Struct, frozen=True, kw_only=True):
+    """What a reader needs to know of a benchmark without its suite file."""
+
+    name: str
+    metrics: Annotated[tuple[Metric, ...], Meta(min_length=1)]
+    """The first is the headline."""
+    revision: int = 1
+    workload_class: WorkloadClass | None = None
+    summary: str = ""
+    stands_for: tuple[str, ...] = ()
+    stand_in: bool = False
+    control: bool = False
+    definition: str | None = None
+    """A hash of its commands, which shows an edit that was made without a new revision."""
+
+
+class Scratch(Struct, frozen=True, kw_only=True):
+    name: str | None = None
+    paths: tuple[str, ...]
+    file_system: str | None = None
+
+
+class Sample(Struct, frozen=True, kw_only=True):
+    metric: str
+    value: Annotated[float, Meta(gt=0)]
+    error: Annotated[float, Meta(ge=0)] | None = None
+    """An imported ±, read as a standard error."""
+
+
+class Usage(Struct, frozen=True, kw_only=True):
+    """What the whole process tree of a trial used, launcher included."""
+
+    user_seconds: float
+    system_seconds: float
+    peak_memory_bytes: int
+    """Of the largest single process."""
+    minor_faults: int
+    major_faults: int
+    voluntary_switches: int
+    involuntary_switches: int
+    throttled_seconds: float | None = None
+
+
+class Trial(Struct, frozen=True, kw_only=True):
+    benchmark: str
+    condition: str
+    hosts: Annotated[tuple[str, ...], Meta(min_length=1)]
+    boots: tuple[str, ...]
+    """The boot of each host, in the same order."""
+    status: Literal["ok", "failed"]
+    params: dict[str, Value] = {}
+    samples: tuple[Sample, ...] = ()
+    scratch: str | None = None
+    started: Moment | None = None
+    seconds: float | None = None
+    round: int | None = None
+    warmup: bool = False
+    pair: int | None = None
+    usage: Usage | None = None
+    placement: tuple[str, ...] = ()
+    """The CPUs that each rank was allowed, by rank."""
+    settings: dict[str, str] = {}
+    warnings: tuple[str, ...] = ()
+    reason: str | None = None
+    log: str | None = None
+
+
+class Skip(Struct, frozen=True, kw_only=True):
+    benchmark: str
+    reason: str
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """What was asked for: with the suites, enough to derive the same trials in the same order."""
+
+    profile: Profile
+    rounds: int
+    """Trials of each benchmark or, in a live run, pairs."""
+    seed: int
+    overrides: tuple[str, ...] = ()
+    toggle: Toggle | None = None
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """The publication or the files that figures were taken from."""
+
+    title: str
+    authors: str | None = None
+    date: str | None = None
+    url: str | None = None
+
+
+class Figure(Struct, frozen=True, kw_only=True):
+    """What authors reported where they gave no samples: a cost, a range, or only words."""
+
+    benchmark: str
+    baseline: str
+    candidate: str
+    hosts: tuple[str, ...] = ()
+    cost_pct: float | None = None
+    range_pct: tuple[float, float] | None = None
+    words: str | None = None
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    format: int
+    id: str
+    kind: Kind
+    hosts: tuple[Host, ...]
+    conditions: tuple[Condition, ...]
+    """In a live run: the baseline, then the switched condition."""
+    benchmarks: tuple[Benchmark, ...]
+    pack: Pack | None = None
+    plan: Plan | None = None
+    started: Moment | None = None
+    finished: Moment | None = None
+    """None for a run that was cut short."""
+    scratch: tuple[Scratch, ...] = ()
+    skipped: tuple[Skip, ...] = ()
+    trials: tuple[Trial, ...] = ()
+    source: Source | None = None
+    figures: tuple[Figure, ...] = ()

@@ -1,0 +1,1 @@
+"""Executing jobs and recording their trials."""

@@ -1,0 +1,62 @@
+"""Accept a trial's figures only if its output shows that the work asked for was done, and done right."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from mitpack.catalog.planning import Job
+from mitpack.catalog.schema import MetricSpec
+from mitpack.parsers import PARSERS, hyperfine
+from mitpack.parsers.result import OutputError, Reading, Result, number
+from mitpack.records.host import Process
+from mitpack.records.run import Sample
+
+
+def checked_samples(job: Job, output: str, timing: str) -> tuple[Sample, ...]:
+    """`timing` is hyperfine's export, where the job is timed. Raises OutputError."""
+    readings = list(hyperfine.parse(timing)[0].readings) if job.timed else []
+    if job.spec.parser:
+        results = PARSERS[job.spec.parser](output)
+        if len(results) != 1:
+            raise OutputError(f"it printed {len(results)} results, and a trial has one")
+        _check_facts(job, results[0])
+        readings += results[0].readings
+    if job.spec.check.output and not re.search(job.spec.check.output, output, re.M):
+        raise OutputError(f"its check failed: the output does not match {job.spec.check.output!r}")
+    return tuple(Sample(metric=metric.name, value=_value(metric, readings, output)) for metric in job.spec.metrics)
+
+
+def _check_facts(job: Job, result: Result) -> None:
+    for name, expected in job.facts.items():
+        if name not in result.facts:
+            raise OutputError(f"its check failed: it did not report {name}")
+        if not math.isclose(result.facts[name], expected, rel_tol=1e-12):
+            raise OutputError(f"its check failed: {name} is {result.facts[name]:.15g}, not {expected:.15g}")
+
+
+def _value(metric: MetricSpec, readings: Sequence[Reading], output: str) -> float:
+    if metric.pattern:
+        texts = re.findall(metric.pattern, output, re.M)
+        found = [Reading(metric.name, number(text, metric.name), metric.unit) for text in texts]
+    else:
+        found = [reading for reading in readings if reading.metric == metric.name]
+    if len(found) != 1:
+        raise OutputError(f"its output has {len(found)} figures for {metric.name}, and a trial has one")
+    if found[0].unit != metric.unit:
+        raise OutputError(f"it gave {metric.name} in {found[0].unit}, and the suite file says {metric.unit}")
+    if not 0 < found[0].value < math.inf:
+        raise OutputError(f"{metric.name} is {found[0].value:g}, and a figure must be positive")
+    return found[0].value
+
+
+def check_states(job: Job, reported: Sequence[Process], expected: Process) -> None:
+    """Every measured process must have started, and in the state that the trial is filed under."""
+    if len(reported) != (job.ranks or 1):
+        raise OutputError(f"{len(reported)} of its {job.ranks or 1} processes reported their state")
+    for state in reported:
+        if state != expected:
+            raise OutputError(f"the measured process read back {_words(state)}, not {_words(expected)}")
+
+
+def _words(state: Process) -> str:
+    return f"[store bypass: {state.store_bypass}; indirect branch: {state.indirect_branch}; seccomp: {state.seccomp}]"

@@ -1,0 +1,70 @@
+"""The argument list and the environment of one trial.
+
+mitpack-supervise  [hyperfine]  [mpirun]  mitpack-enter  COMMAND
+"""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from mitpack.catalog.planning import Job
+
+# Shared memory through a copy in and a copy out. Cross-memory attach fails between user namespaces, so leaving the
+# choice to Open MPI would let the container runtime decide what is measured. "vader" is its name in Open MPI 4 and 5.
+_OPEN_MPI = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_smsc": "^cma,knem,xpmem",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "0",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "PMIX_MCA_gds": "hash",
+}
+
+
+def environment(job: Job, outer: Mapping[str, str], path: str, private: Path) -> dict[str, str]:
+    """Of the caller's variables a benchmark gets only those by which a launcher such as srun joins ranks."""
+    if job.users_own:
+        return dict(outer)
+    joining = {name: value for name, value in outer.items() if name.startswith(("PMI_", "PMIX_"))}
+    return {
+        "PATH": path,
+        "HOME": str(private),
+        "TMPDIR": str(private),
+        "LC_ALL": "C",
+        "TZ": "UTC",
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+        # A job with its own mpirun must not join the one that mitpack was started by.
+        **(_OPEN_MPI if job.ranks else joining),
+        **job.environment,
+    }
+
+
+def launch_settings(job: Job) -> dict[str, str]:
+    """What a trial records of how it was launched."""
+    if not job.ranks:
+        return {}
+    chosen = _OPEN_MPI | job.environment
+    return {"MPI transport": chosen["OMPI_MCA_btl"], "MPI single copy": chosen["OMPI_MCA_smsc"]}
+
+
+def _binding(job: Job, cpus: Sequence[int], cores: int) -> str:
+    if job.ranks:
+        return ",".join(map(str, cpus[: job.ranks]))
+    # The last core: the first tends to take more interrupts, and it stays the same one when SMT goes off.
+    return str(cpus[cores - 1]) if job.spec.pin else "any"
+
+
+def trial_argv(
+    job: Job, *, enter: Path, switch: str, cpus: Sequence[int], cores: int, report: Path, timing: Path
+) -> list[str]:
+    argv = [str(enter), str(report), switch, _binding(job, cpus, cores), *job.command]
+    if job.ranks:
+        # mitpack-enter binds each rank, within the affinity that mitpack itself was given.
+        argv = ["mpirun", "-n", str(job.ranks), "--host", f"localhost:{job.ranks}", "--bind-to", "none", *argv]
+    if job.timed:
+        options = ["--shell=none", "--runs=1", "--style=none", "--output=inherit", "--ignore-failure"]
+        argv = ["hyperfine", *options, f"--export-json={timing}", "--", shlex.join(argv)]
+    return argv

@@ -1,0 +1,156 @@
+/* Run one command within a time limit, and leave none of its descendants behind.
+ *
+ * Usage: mitpack-supervise SECONDS LOG COMMAND...
+ * The command's output is appended to LOG. How it ended, and what its whole tree used, is printed as JSON.
+ *
+ * This is a program of its own for two reasons. A child's peak memory starts from its parent's, so children of the
+ * Python runner would all seem large. And it outlives a runner that was killed, to end the tree.
+ */
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Long enough for mpirun to remove its shared memory. */
+static const double GRACE_SECONDS = 2;
+
+enum ending { FINISHED, TIMED_OUT, STOPPED };
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec * 1e-6;
+}
+
+static pid_t parent_of(pid_t pid)
+{
+    char path[64], stat[512];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    int file = open(path, O_RDONLY);
+    if (file < 0)
+        return -1;
+    ssize_t length = read(file, stat, sizeof stat - 1);
+    close(file);
+    stat[length > 0 ? length : 0] = '\0';
+    /* The name in parentheses may itself hold any character. */
+    const char *name_end = strrchr(stat, ')');
+    pid_t parent;
+    return name_end && sscanf(name_end, ") %*c %d", &parent) == 1 ? parent : -1;
+}
+
+static int kill_children(void)
+{
+    DIR *processes = opendir("/proc");
+    int killed = 0;
+    for (struct dirent *entry; processes && (entry = readdir(processes));) {
+        pid_t pid = atoi(entry->d_name);
+        if (pid > 0 && parent_of(pid) == getpid() && kill(pid, SIGKILL) == 0)
+            killed++;
+    }
+    if (processes)
+        closedir(processes);
+    return killed;
+}
+
+/* Orphans come to a subreaper whatever their session, so killing children until none is left ends the tree. */
+static void end_tree(void)
+{
+    for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0;) {
+        if (reaped > 0)
+            continue;
+        if (kill_children() == 0)
+            return; /* What is left belongs to another user. */
+        waitpid(-1, NULL, 0);
+    }
+}
+
+static enum ending await(pid_t child, double deadline, const sigset_t *signals, int *status)
+{
+    for (;;) {
+        for (pid_t reaped; (reaped = waitpid(-1, status, WNOHANG)) > 0;)
+            if (reaped == child)
+                return FINISHED;
+        double left = deadline - now();
+        if (left <= 0)
+            return TIMED_OUT;
+        struct timespec timeout = {(time_t)left, (long)((left - (double)(time_t)left) * 1e9)};
+        int received = sigtimedwait(signals, NULL, &timeout);
+        if (received > 0 && received != SIGCHLD)
+            return STOPPED;
+    }
+}
+
+static _Noreturn void become(char **command, int log)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setpgid(0, 0);
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+    execvp(command[0], command);
+    fprintf(stderr, "cannot start %s: %s\n", command[0], strerror(errno));
+    _exit(127);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 4) {
+        fputs("usage: mitpack-supervise SECONDS LOG COMMAND...\n", stderr);
+        return 2;
+    }
+    sigset_t signals;
+    sigemptyset(&signals);
+    const int handled[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
+    for (size_t i = 0; i < sizeof handled / sizeof *handled; i++)
+        sigaddset(&signals, handled[i]);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+    int log = open(argv[2], O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    double started = now();
+    pid_t child = log < 0 ? -1 : fork();
+    if (child < 0) {
+        perror(log < 0 ? argv[2] : "fork");
+        return 1;
+    }
+    if (child == 0)
+        become(argv + 3, log);
+
+    int status = 0;
+    enum ending ending = await(child, started + atof(argv[1]), &signals, &status);
+    double elapsed = now() - started;
+    if (ending != FINISHED) {
+        kill(-child, SIGTERM);
+        await(child, now() + GRACE_SECONDS, &signals, &status);
+    }
+    end_tree();
+
+    struct rusage used;
+    getrusage(RUSAGE_CHILDREN, &used);
+    const char *const endings[] = {"finished", "timed-out", "stopped"};
+    printf("{\"ending\": \"%s\", \"status\": %d, \"seconds\": %.6f, \"usage\": {\"user_seconds\": %.6f, "
+           "\"system_seconds\": %.6f, \"peak_memory_bytes\": %ld, \"minor_faults\": %ld, \"major_faults\": %ld, "
+           "\"voluntary_switches\": %ld, \"involuntary_switches\": %ld}}\n",
+           endings[ending], WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), elapsed,
+           seconds_of(used.ru_utime), seconds_of(used.ru_stime), used.ru_maxrss * 1024, used.ru_minflt,
+           used.ru_majflt, used.ru_nvcsw, used.ru_nivcsw);
+    return 0;
+}

@@ -1,0 +1,148 @@
+"""Decide before a run which jobs this host can do, and say why not for the others."""
+
+import ctypes
+import mmap
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from mitpack.catalog.planning import Job
+from mitpack.catalog.schema import Feature
+from mitpack.files import MIB
+from mitpack.host import mounts
+from mitpack.host.limits import Limits
+from mitpack.records.run import Skip
+from mitpack.running.programs import LAUNCHERS, missing_compilers
+
+_IO_URING_SETUP = 425  # The same on x86-64, arm64, POWER and IBM Z.
+_ANOTHER_SCRATCH = "Choose another folder with --scratch."
+
+
+class Capacity(Struct, frozen=True, kw_only=True):
+    """What the host has to offer. None is an amount that could not be read."""
+
+    scratch: Path
+    file_system: str | None
+    disk_mib: float | None
+    shm_mib: float | None
+    memory_mib: float | None
+    cpus: int
+    cpu_flags: frozenset[str]
+    lacking: dict[Feature, str]
+
+
+def nearest_folder(path: Path) -> Path:
+    """The path or, if it is yet to be made, the folder that it will be made in."""
+    path = path.absolute()
+    return next(folder for folder in (path, *path.parents) if os.path.isdir(folder))  # noqa: PTH112 - never raises
+
+
+def free_mib(folder: Path) -> float | None:
+    try:
+        return shutil.disk_usage(folder).free / MIB
+    except OSError:
+        return None
+
+
+def _direct_io_refusal(folder: Path) -> str | None:
+    try:
+        descriptor, name = tempfile.mkstemp(prefix=".mitpack-", dir=folder)
+    except OSError:
+        return None  # An unwritable folder gets its own message, from the run that needs it.
+    try:
+        with os.fdopen(os.open(name, os.O_WRONLY | os.O_DIRECT), "wb", buffering=0) as file:
+            file.write(mmap.mmap(-1, 4096))  # A mapping is aligned, as direct I/O demands.
+    except OSError as error:
+        return error.strerror
+    finally:
+        os.close(descriptor)
+        Path(name).unlink()
+    return None
+
+
+def _io_uring_refusal() -> str | None:
+    parameters = ctypes.create_string_buffer(120)  # struct io_uring_params
+    ring = ctypes.CDLL(None, use_errno=True).syscall(ctypes.c_long(_IO_URING_SETUP), ctypes.c_long(1), parameters)
+    if ring < 0:
+        return os.strerror(ctypes.get_errno())
+    os.close(ring)
+    return None
+
+
+def survey(jobs: Sequence[Job], scratch: Path, limits: Limits, cpu_flags: frozenset[str]) -> Capacity:
+    folder = nearest_folder(scratch)
+    file_system = mounts.file_system(folder)
+    wanted = {feature for job in jobs for feature in job.spec.needs.features}
+    lacking: dict[Feature, str] = {}
+    if file_system in mounts.IN_MEMORY:
+        lacking["disk"] = f"{scratch} is on {file_system}, which has no disk behind it. {_ANOTHER_SCRATCH}"
+        lacking["direct-io"] = lacking["disk"]
+    elif "direct-io" in wanted and (refusal := _direct_io_refusal(folder)):
+        lacking["direct-io"] = f"{scratch} ({file_system}) refuses direct I/O: {refusal}. {_ANOTHER_SCRATCH}"
+    if "io_uring" in wanted and (refusal := _io_uring_refusal()):
+        lacking["io_uring"] = (
+            f"io_uring is not allowed here ({refusal}): the kernel lacks it, kernel.io_uring_disabled is set, or a "
+            "container's seccomp filter blocks it."
+        )
+    return Capacity(
+        scratch=scratch,
+        file_system=file_system,
+        disk_mib=free_mib(folder),
+        shm_mib=free_mib(Path("/dev/shm")) or 0,
+        memory_mib=None if limits.memory_available is None else limits.memory_available / MIB,
+        cpus=len(limits.cpus),
+        cpu_flags=cpu_flags,
+        lacking=lacking,
+    )
+
+
+def _missing_software(job: Job) -> Iterator[str]:
+    remedy = "Install it, or use the image."
+    for compiler in missing_compilers(job.suite) + missing_compilers(LAUNCHERS):
+        yield f"{compiler} is not on PATH, and is needed to build the pack's programs. {remedy}"
+    programs = [argv[0] for argv in (job.command, job.setup, job.prepare, job.check) if argv]
+    programs += [*job.spec.needs.programs, *["mpirun"] * bool(job.ranks), *["hyperfine"] * job.timed]
+    for program in programs:
+        made_in_scratch = "/" in program and not program.startswith("/") and not job.users_own
+        if not (program in job.suite.programs or made_in_scratch or shutil.which(program)):
+            yield f"{program} is {'no executable file' if '/' in program else 'not on PATH'}. {remedy}"
+    for path in job.inputs:
+        if not os.access(path, os.R_OK):
+            yield f"its input {path} is missing or unreadable. {remedy}"
+
+
+def _obstacles(job: Job, host: Capacity, disk_mib: float) -> Iterator[str]:
+    for flag in job.spec.needs.cpu_flags:
+        if flag not in host.cpu_flags:
+            yield f"the CPU lacks {flag}."
+    yield from _missing_software(job)
+    yield from (host.lacking[feature] for feature in job.spec.needs.features if feature in host.lacking)
+    if job.ranks and job.ranks > host.cpus:
+        yield f"it has {job.ranks} ranks, and {host.cpus} CPUs are usable. Lower them with --set {job.name}.ranks=N."
+    for place, needed, free, remedy in (
+        (f"disk in {host.scratch}", disk_mib, host.disk_mib, _ANOTHER_SCRATCH),
+        ("memory", job.memory_mib, host.memory_mib, "Free some, or choose a smaller size with --profile or --set."),
+        ("/dev/shm", job.shm_mib, host.shm_mib, f"Under Docker or Podman, add --shm-size={2 * job.shm_mib:.0f}m."),
+    ):
+        if free is not None and needed > free:
+            yield f"it needs {needed:,.0f} MiB of {place}, and {free:,.0f} MiB are free. {remedy}"
+
+
+def sort_out(jobs: Sequence[Job], host: Capacity) -> tuple[list[Job], list[Skip]]:
+    """The jobs that can run together, and the others with their reasons."""
+    runnable: list[Job] = []
+    skipped = []
+    # What a setup makes stays for the whole run. Any other job's files go after each trial.
+    held = passing = 0.0
+    for job in jobs:
+        with_it = (held + job.disk_mib, passing) if job.setup else (held, max(passing, job.disk_mib))
+        if reason := next(_obstacles(job, host, sum(with_it) if job.disk_mib else 0), None):
+            skipped.append(Skip(benchmark=job.name, reason=reason))
+        else:
+            runnable.append(job)
+            held, passing = with_it
+    return runnable, skipped

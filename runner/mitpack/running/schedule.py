@@ -1,0 +1,53 @@
+"""The order of a run's trials, and how long the rest will take."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from mitpack.catalog.planning import Job
+from mitpack.records.run import Plan
+
+
+class Slot(Struct, frozen=True):
+    job: Job
+    round: int
+    """From 1. Round 0 is the warm-up."""
+    arm: int
+
+
+def schedule(jobs: Sequence[Job], plan: Plan) -> list[Slot]:
+    """Shuffled rounds, so that drift spreads over all benchmarks. A live pair is adjacent, in random order."""
+    chance = random.Random(plan.seed)
+    arms = 2 if plan.toggle else 1
+    first = 1 if plan.profile == "smoke" and not plan.toggle else 0
+    return [
+        Slot(job, number, arm)
+        for number in range(first, plan.rounds + 1)
+        for job in chance.sample(jobs, len(jobs))
+        for arm in chance.sample(range(arms), arms)
+    ]
+
+
+class Forecast:
+    """The time left: by the suites' estimates at first, and by each benchmark's latest trial once it has one."""
+
+    def __init__(self, slots: Sequence[Slot]) -> None:
+        self._left = Counter(slot.job.name for slot in slots)
+        self._seconds = {slot.job.name: slot.job.seconds for slot in slots}
+
+    def took(self, benchmark: str, seconds: float) -> None:
+        self._left[benchmark] -= 1
+        self._seconds[benchmark] = seconds
+
+    def drop(self, benchmark: str) -> None:
+        self._left[benchmark] = 0
+
+    @property
+    def trials_left(self) -> int:
+        return self._left.total()
+
+    @property
+    def seconds_left(self) -> float:
+        return sum(count * self._seconds[name] for name, count in self._left.items())

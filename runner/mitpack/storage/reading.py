@@ -1,0 +1,115 @@
+"""Find run directories, read them, and refuse one that doesn't hold together."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from mitpack.errors import InputError
+from mitpack.files import read_limited
+from mitpack.records.run import FORMAT, Run
+from mitpack.storage.journal import JOURNAL, RUN_FILE, Event, assemble
+
+LIMIT_MIB = 256
+_EVENT = msgspec.json.Decoder[Event](Event)
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class _Versioned(msgspec.Struct):
+    """All that every format has in common: at the top of run.json, and under `run` in a journal's first line."""
+
+    format: int | None = None
+    run: "_Versioned | None" = None
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / RUN_FILE).exists() or (folder / JOURNAL).is_dir()
+
+
+def find_runs(path: Path) -> list[Path]:
+    """The run that a path is, or the runs directly in it."""
+    try:
+        if path.name == RUN_FILE:
+            return [path.parent]
+        found = [path] if is_run(path) else sorted(filter(is_run, path.iterdir()))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give a run directory, or the folder that holds some.") from error
+    if not found:
+        raise InputError(f"{path}: there is no run in it. Give a run directory, or the --output folder of some runs.")
+    return found
+
+
+def read_runs(paths: Sequence[Path]) -> list[Run]:
+    """In the order given. A run that is named twice, or was copied, counts once."""
+    runs: dict[str, Run] = {}
+    for path in paths:
+        found = [read_run(folder) for folder in find_runs(path)]
+        for run in sorted(found, key=lambda run: run.started.timestamp() if run.started else 0):
+            if run.id not in runs or len(run.trials) > len(runs[run.id].trials):
+                runs[run.id] = run
+    return list(runs.values())
+
+
+def read_run(folder: Path) -> Run:
+    whole = folder / RUN_FILE
+    run = _read_whole(whole) if whole.exists() else _read_journal(folder / JOURNAL)
+    if problem := next(_inconsistencies(run), None):
+        raise InputError(f"{folder}: the run is damaged: {problem}. Restore it from a copy, or leave it out.")
+    return run
+
+
+def _check_format(path: Path, content: bytes) -> None:
+    top = msgspec.json.decode(content, type=_Versioned)
+    version = (top.run or top).format
+    if version is not None and version != FORMAT:
+        raise InputError(
+            f"{path}: it is in run format {version}, and this mitpack reads {FORMAT}. Use a later mitpack."
+        )
+
+
+def _read_whole(path: Path) -> Run:
+    content = read_limited(path, LIMIT_MIB)
+    try:
+        _check_format(path, content)
+        return msgspec.json.decode(content, type=Run)
+    except _UNREADABLE as error:
+        journalled = (path.parent / JOURNAL).is_dir()
+        remedy = "Move it away, and the run is read from its journal." if journalled else "Restore it from a copy."
+        raise InputError(f"{path}: damaged: {error}. {remedy}") from error
+
+
+def _read_journal(folder: Path) -> Run:
+    run = assemble([event for path in sorted(folder.glob("*.jsonl")) for event in _events(path)])
+    if run is None:
+        raise InputError(f"{folder.parent}: it has no {RUN_FILE}, and no start in its journal. Leave this run out.")
+    return run
+
+
+def _events(path: Path) -> Iterator[Event]:
+    # What follows the last newline is a write that a crash tore, of a trial that was never reported as done.
+    *lines, _torn = read_limited(path, LIMIT_MIB).split(b"\n")
+    for number, line in enumerate(lines, 1):
+        try:
+            if number == 1 and line.strip():
+                _check_format(path, line)
+            if line.strip():
+                yield _EVENT.decode(line)
+        except _UNREADABLE as error:
+            raise InputError(f"{path}:{number}: damaged: {error}. Delete that line to keep the others.") from error
+
+
+def _inconsistencies(run: Run) -> Iterator[str]:
+    conditions = {condition.id for condition in run.conditions}
+    hosts = {(host.name, host.boot) for host in run.hosts}
+    metrics = {benchmark.name: {metric.name for metric in benchmark.metrics} for benchmark in run.benchmarks}
+    if run.kind == "live" and not (len(conditions) == 2 and run.plan and run.plan.toggle):
+        yield "a live run needs two conditions and a toggle"
+    for number, trial in enumerate(run.trials, 1):
+        if trial.condition not in conditions:
+            yield f"trial {number} names the unknown condition {trial.condition!r}"
+        if len(trial.hosts) != len(trial.boots) or not hosts.issuperset(zip(trial.hosts, trial.boots, strict=True)):
+            yield f"trial {number} names an unknown host or boot"
+        if trial.benchmark not in metrics:
+            yield f"trial {number} names the unknown benchmark {trial.benchmark!r}"
+        elif any(sample.metric not in metrics[trial.benchmark] for sample in trial.samples):
+            yield f"trial {number} has a metric that {trial.benchmark} doesn't declare"
