@@ -28,7 +28,7 @@ compile() {
 }
 
 link() {
-    cc -o src/dash src/*.o
+    cc -o src/dash src/*.o src/bltin/*.o
 }
 
 # The new shell must work out the sum of the first 100 squares.
@@ -43,8 +43,9 @@ copy_configured() {
 }
 
 copy_objects() {
-    mkdir src
+    mkdir -p src/bltin
     cp ../shared/1/src/*.o src
+    cp ../shared/1/src/bltin/*.o src/bltin
 }
 
 copies=$1 jobs=$2

@@ -11,6 +11,7 @@ from mitpack.records.comparison import Method
 from mitpack.records.run import Toggle
 
 NOISY = 0.05
+MOST_NAMED = 6
 THROTTLED = 0.01
 SHORT_SECONDS = 0.05
 
@@ -25,7 +26,7 @@ def of_live(toggle: Toggle, side: Side) -> Iterator[str]:
     else:
         yield (
             f"This measures one opt-in mitigation ({toggle}), not all of them: those set at boot were the same on both "
-            "sides. Only processes that ask for it pay this cost."
+            "sides. Only processes that have it on pay this cost."
         )
     line = side.observed.vulnerabilities.get("spectre_v2", "") if side.observed else ""
     if toggle == "indirect-branch" and "STIBP: conditional" not in line:
@@ -67,13 +68,18 @@ def of_findings(findings: Sequence[tuple[Match, Finding]], method: Method, drift
     provisional = [(match, finding) for match, finding in findings if finding.estimate.design == "provisional"]
     if provisional:
         yield (
-            f"Provisional: assumes {method.boot_floor_pct:g}% between-boot noise, as a side has fewer than three "
-            "boots. Five a side, ordered ABBAAB..., measure it."
+            f"Marked provisional: assumes {method.boot_floor_pct:g}% between-boot noise, as a side has fewer than "
+            "three boots. Five a side, ordered ABBAAB..., would measure that noise."
         )
         if 100 * drift > method.boot_floor_pct:
             yield f"The machine drifted: the control loop moved by {100 * drift:.1f}%, which is assumed instead."
-    if noisy := [match.key.benchmark for match, finding in provisional if finding.trial_spread > NOISY]:
-        yield f"Trials vary by over {NOISY:.0%}, so boots may vary by more than is assumed: {_names(noisy)}."
+    noisiest = sorted(provisional, key=lambda found: -found[1].trial_spread)
+    if noisy := list(dict.fromkeys(match.key.benchmark for match, finding in noisiest if finding.trial_spread > NOISY)):
+        more = f" and {len(noisy) - MOST_NAMED} more" if len(noisy) > MOST_NAMED else ""
+        yield (
+            f"Trials vary by over {NOISY:.0%}, so boots may well vary by more than is assumed: "
+            f"{_names(noisy[:MOST_NAMED])}{more}."
+        )
     if any(finding.estimate.design == "cost-only" for _, finding in findings):
         yield "One value a side gives a cost but no interval. Use --profile quick or standard, or more --pairs."
     if any(finding.different_nodes for _, finding in findings):

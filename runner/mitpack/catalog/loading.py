@@ -18,6 +18,9 @@ from mitpack.parsers import PARSERS
 T = TypeVar("T")
 SUITE_FILE = "suite.toml"
 LIMIT_MIB = 1
+DEEPEST = 16
+# tomllib's time and memory grow with the square of the parts of a dotted key.
+_TOO_DEEP = re.compile(rf"""(?:\.[ \t]*(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*){{{DEEPEST}}}""")
 _NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 _NAME_RULE = "Use up to 64 lower-case letters, digits, '-', '_' and '.'."
 _TABLES = (SuiteFile, BenchmarkSpec, schema.MetricSpec, schema.Check, schema.Needs, schema.Program, schema.PerProfile)
@@ -51,14 +54,21 @@ def _suite_folders(place: Path) -> list[Path]:
     return sorted(found)
 
 
-def _load_suite(name: str, folder: Path) -> Iterator[Entry]:
-    path = folder / SUITE_FILE
+def _read_document(path: Path) -> dict[str, Any]:
     try:
-        document = tomllib.loads(read_limited(path, LIMIT_MIB).decode("utf-8-sig"))
+        text = read_limited(path, LIMIT_MIB).decode("utf-8-sig")
+        if _TOO_DEEP.search(text):
+            raise InputError(f"{path}: a key has more than the limit of {DEEPEST} parts. No key needs over four.")
+        return tomllib.loads(text + "\n")  # With the newline, a fault on the last line gets its number too.
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}. Mend the file there.") from error
+
+
+def _load_suite(name: str, folder: Path) -> Iterator[Entry]:
+    path = folder / SUITE_FILE
+    document = _read_document(path)
     if document.get("format") != SUITE_FORMAT:
         raise InputError(
             f"{path}: this mitpack reads suite files that begin with `format = {SUITE_FORMAT}`, and this one has "

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from mitpack.errors import InputError
 from mitpack.files import read_fact, read_limited
-from mitpack.host import cpu
+from mitpack.host import container, cpu
 from mitpack.host.bootflags import mitigation_flags
 from mitpack.host.cpu import Fields, first, split_fields
 from mitpack.host.fingerprint import UNNAMED, Fingerprint
 from mitpack.host.limits import Limits, memory_bytes, own_limits
-from mitpack.host.mounts import mount_of, read_mounts
 from mitpack.host.process import process_state
 from mitpack.records.host import Observation
 
@@ -108,18 +107,10 @@ def _machine_settings(root: Path) -> dict[str, str]:
     return {name: value for name, value in settings.items() if value}
 
 
-def _container_runtime() -> str:
-    if Path("/.singularity.d").is_dir():
-        return "apptainer"
-    if Path("/run/.containerenv").exists():
-        return "podman"
-    return "docker" if Path("/.dockerenv").exists() else "none"
-
-
 def _own_settings(limits: Limits) -> dict[str, str]:
-    settings = {"container runtime": _container_runtime(), "usable cores": str(limits.cores)}
-    if settings["container runtime"] != "none" and (mount := mount_of(ROOT, read_mounts())):
-        settings["image mount"] = mount.file_system
+    settings = {"container runtime": container.runtime(), "usable cores": str(limits.cores)}
+    if settings["container runtime"] != "none" and (mount := container.image_mount()):
+        settings["image mount"] = mount
     if limits.cpu_quota is not None:
         settings["cgroup CPU quota"] = f"{limits.cpu_quota:g}"
     if limits.memory_limit is not None:

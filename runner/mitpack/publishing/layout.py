@@ -17,7 +17,7 @@ def heading(words: str) -> Text:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str | Text]], right: Sequence[int] = ()) -> Table:
     """Where it is too wide, the first column gives way, so that figures never wrap."""
-    grid = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
+    grid = Table(box=None, pad_edge=False, padding=(0, 1))
     for index, name in enumerate(header):
         grid.add_column(name, justify="right" if index in right else "left", no_wrap=index > 0, overflow="fold")
     for row in rows:

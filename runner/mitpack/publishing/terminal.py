@@ -29,7 +29,7 @@ def comparison(result: Comparison) -> Iterator[RenderableType]:
         header = ["Benchmark", "Baseline", "Cost", f"{result.method.confidence_pct:g}% interval", "Verdict"]
         yield table(header, map(_cells, result.rows), right=(1, 2, 3))
     yield heading(wording.tally(result))
-    provisional = ["* marks a provisional verdict."] * any(row.provisional for row in result.rows)
+    provisional = ["An asterisk marks a provisional verdict."] * any(row.provisional for row in result.rows)
     notes = [*provisional, *result.warnings, *wording.stand_ins(result), wording.advice(result), wording.legend(result)]
     yield bullets(filter(None, notes))
 

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from support import Cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        for name in ("COLUMNS", "FORCE_COLOR", "MITPACK_COMMAND"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture
+def mitpack(tmp_path):
+    return Cli(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not os.environ.get("MITPACK_CORPUS"):
+        pytest.skip("MITPACK_CORPUS does not name the corpus of real hosts and logs")
+    return Path(os.environ["MITPACK_CORPUS"])

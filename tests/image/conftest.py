@@ -1,0 +1,58 @@
+"""tests/with-containers.sh provides what these fixtures look for. `make test` calls it."""
+
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support import CHECKOUT, Cli
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            item.add_marker(pytest.mark.image)
+
+
+@pytest.fixture(scope="session")
+def image():
+    if not os.environ.get("MITPACK_IMAGE"):
+        pytest.skip("MITPACK_IMAGE does not name a built image: use `make test`")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", f"{Path(os.environ['MITPACK_APPTAINER']).parent}:{os.environ['PATH']}")
+        yield os.environ["MITPACK_IMAGE"]
+
+
+@pytest.fixture(scope="session")
+def flags(image):
+    return subprocess.check_output([CHECKOUT / "image/apptainer-flags.sh", image], text=True).split()
+
+
+@pytest.fixture
+def packed(image, flags, tmp_path):
+    """mitpack in the image, as whoever runs the tests."""
+    return Cli(tmp_path, ["apptainer", "--silent", "run", *flags, image])
+
+
+@pytest.fixture
+def inside(image, flags, tmp_path):
+    """Any program in the image."""
+    return Cli(tmp_path, ["apptainer", "--silent", "exec", *flags, image])
+
+
+@pytest.fixture
+def user():
+    return pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
+
+
+@pytest.fixture
+def users_folder(user):
+    """On a disk, with a space in its name, and outside pytest's folders, which only their owner can enter."""
+    folder = Path(tempfile.mkdtemp(prefix="mitpack test ", dir="/var/tmp"))
+    os.chown(folder, user.pw_uid, user.pw_gid)
+    yield folder
+    shutil.rmtree(folder)

@@ -1,0 +1,125 @@
+"""The image under Apptainer, Docker and Podman."""
+
+import json
+import os
+import re
+import shlex
+
+import pytest
+
+from mitpack import __version__
+from support import CHECKOUT, GOOD, Cli, words, write_tree
+
+
+def assert_all_that_can_run_passed(summary):
+    suites = {line["name"].split("/")[0] for line in summary["benchmarks"]}
+    assert suites == {"build", "fio", "hpc", "kernel"}
+    assert all(line["trials"] and not line["failed"] for line in summary["benchmarks"])
+    assert all(re.match("the CPU lacks|io_uring is not allowed", skip["reason"]) for skip in summary["skipped"])
+
+
+def assert_owned(folder, user):
+    assert {(path.stat().st_uid, path.stat().st_gid) for path in folder.rglob("*")} == {(user.pw_uid, user.pw_gid)}
+
+
+def test_quick_runs_as_the_caller_and_as_an_ordinary_user_compare_and_report(packed, image, user, users_folder):
+    assert_all_that_can_run_passed(
+        packed.json("all", "--profile", "quick", "--label", "first", "--scratch", "/var/tmp")
+    )
+
+    identity = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []} if os.getuid() == 0 else {}
+    program = ["apptainer", "--silent", "run", "--unsquash", "--net", "--network", "none", image]
+    ordinary = Cli(users_folder, program, **identity)
+    home = {"HOME": str(users_folder)}
+    assert_all_that_can_run_passed(ordinary.json("all", "--profile", "quick", "--label", "second", env=home))
+    assert_owned(users_folder, user)
+    settings = ordinary.stored()["hosts"][0]["settings"]
+    assert (settings["container runtime"], settings["image mount"]) == ("apptainer", "unpacked folder")
+
+    both = ["results", users_folder / "results"]
+    (comparison,) = packed.json("compare", *both)["comparisons"]
+    assert len(comparison["rows"]) > 38
+    assert all(row["provisional"] and row["low_pct"] < row["cost_pct"] < row["high_pct"] for row in comparison["rows"])
+    assert comparison["warnings"][0].startswith("Nothing differed")
+    packed("report", *both)
+    assert "hpc/solver (stand-in)" in (packed.folder / "report/index.html").read_text()
+
+
+@pytest.fixture(params=["docker", "podman"])
+def container(request, users_folder):
+    command = os.environ.get(f"MITPACK_{request.param.upper()}")
+    if not command:
+        pytest.skip(f"{request.param} is tested only by `make test` as root")
+
+    def with_options(*options):
+        run = ["run", "--rm", "--read-only", "--network", "none", "--volume", f"{users_folder}:/work", *options]
+        return Cli(users_folder, [*shlex.split(command), *run, "mitpack-test"])
+
+    with_options.name = request.param
+    return with_options
+
+
+def test_a_smoke_run_leaves_results_that_the_caller_owns(container, user, users_folder):
+    mitpack = container()
+    assert_all_that_can_run_passed(mitpack.json("all", "--profile", "smoke"))
+    run = mitpack.stored()
+    assert run["hosts"][0]["settings"]["container runtime"] == container.name
+    assert run["hosts"][0]["name"] == "unnamed-container-host"
+    assert run["conditions"][0]["observed"]["process"]["seccomp"] == "filter"
+
+    named = container("--uts", "host", "--user", f"{user.pw_uid}:{user.pw_gid}")
+    assert "seccomp=unconfined" in named("run", "hpc/solver", "--profile", "smoke", "--label", "named").stderr
+    mitpack("report", "results")
+    assert os.uname().nodename in (users_folder / "report/index.html").read_text()
+    assert_owned(users_folder, user)
+
+
+def test_a_small_dev_shm_gets_the_flag_that_mends_it(container):
+    assert "--shm-size=" in container("--shm-size", "1m").refusal("run", "hpc", "--profile", "smoke")
+
+
+def test_a_full_output_folder(container):
+    mitpack = container("--tmpfs", "/small:size=64k")
+    assert "/small: the disk is full" in mitpack.refusal("run", "kernel/read", "--output", "/small")
+
+
+def test_both_recipes_give_the_same_pack(container, packed):
+    assert container()("--version").stdout == packed("--version").stdout
+
+
+def test_both_recipes_pin_the_same_base():
+    digests = [re.findall(r"sha256:\w+", (CHECKOUT / name).read_text()) for name in ("Containerfile", "apptainer.def")]
+    assert digests[0] == digests[1] != []
+
+
+def test_the_image_says_what_it_is(packed, inside, image):
+    pack = json.loads(inside("cat", "/opt/mitpack/pack.json").stdout)
+    assert packed("--version").stdout.split() == ["mitpack", __version__, "(image)", pack["digest"]]
+    assert pack["manifest"].keys() >= {"debian/fio", "debian/libc6", "python/scipy", "source/hpcc", "source/dash"}
+    assert inside("cat", "/opt/mitpack/NOTICE").stdout == (CHECKOUT / "NOTICE").read_text()
+    apptainer = Cli(packed.folder, ["apptainer"])
+    assert pack["digest"] in apptainer("inspect", image).stdout
+    assert "apptainer run mitpack.sif all" in words(apptainer("inspect", "--helpfile", image).stdout)
+    assert inside("sh", "-c", "ls -A /mnt /opt").stdout.split() == ["/mnt:", "/opt:", "mitpack"]
+
+
+def test_the_hosts_variables_and_home_do_not_get_in(image, flags, tmp_path):
+    poison = "raise SystemExit('the host got in')"
+    home = write_tree(
+        tmp_path / "home",
+        {
+            "path/msgspec.py": poison,
+            "path/libm.so.6": "no library",
+            "path/sh": "#!/bin/false",
+            ".local/lib/python3.13/site-packages/usercustomize.py": poison,
+            ".openmpi/mca-params.conf": "coll = nonsense",
+        },
+    )
+    (home / "path/sh").chmod(0o755)
+    (tmp_path / "mitpack.py").write_text(poison)
+    passed_on = {"PYTHONPATH": f"{home}/path", "PYTHONHOME": str(home), "OMP_NUM_THREADS": "9", "OMPI_MCA_coll": "no"}
+    forced = {"APPTAINERENV_LD_LIBRARY_PATH": f"{home}/path", "APPTAINERENV_PREPEND_PATH": f"{home}/path"}
+    hostile = Cli(tmp_path, ["apptainer", "--silent", "run", *flags, "--home", home, "--pwd", tmp_path, image])
+    lab = hostile.scripts(env=f'[ "$OMP_NUM_THREADS$LD_LIBRARY_PATH$PYTHONPATH" = 1 ] || exit; {GOOD}')
+    summary = hostile.json("run", "hpc/hpl", *lab, "--profile", "smoke", env=passed_on | forced)
+    assert [line["trials"] for line in summary["benchmarks"]] == [1, 1]
