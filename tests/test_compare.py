@@ -80,6 +80,13 @@ def test_a_label_never_pools_what_was_seen_to_differ():
     assert "share the label 'on' but not a condition" in warnings(*runs)
 
 
+def test_a_virtual_machine_is_not_pooled_with_bare_metal():
+    metal, guest = (boot_run("on", around(1), observed=ON) for _ in range(2))
+    guest = replace(guest, hosts=(replace(guest.hosts[0], virtual=True),))
+    comparisons = compare([boot_run("off", around(1), observed=OFF), metal, guest])
+    assert [c.sides[1].virtual for c in comparisons] == [False, True]
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [({"params": {"n": 2}}, "(n)"), ({"revision": 2}, "(revision)"), ({"better": "higher"}, "unit")],

@@ -77,6 +77,7 @@ def test_a_failure_gives_no_figure_and_the_others_go_on(mitpack, script, reason)
     assert [(t["status"], t["samples"]) for t in bad] == [("failed", [])] * 2
     assert [t["status"] for t in good] == ["ok"] * 4
     assert reason in bad[0]["reason"]
+    assert bad[0]["usage"]["minor_faults"] > 0
     assert "took" in (mitpack.folder / "results" / run["id"] / bad[0]["log"]).read_text()
     assert "no figure" in done.stdout
 

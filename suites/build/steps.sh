@@ -2,6 +2,8 @@
 # Usage: steps.sh COPIES JOBS STEP...
 # Takes each of several copies of dash's source through the given steps.
 set -eu
+# dash's own scripts don't quote their temporary files, and the scratch folder's path may have spaces.
+export TMPDIR=.
 
 unpack() {
     tar -xzf ../dash.tar.gz --no-same-owner --strip-components=1
@@ -23,8 +25,9 @@ check_configured() {
     grep -q '^dash_OBJECTS' src/Makefile
 }
 
+# By default make shares its jobs through a file in TMPDIR, which a sub-make would not find, and then runs serially.
 compile() {
-    make --silent --jobs="$jobs"
+    make --silent --jobserver-style=pipe --jobs="$jobs"
 }
 
 link() {

@@ -53,7 +53,9 @@ def container(request, users_folder):
 
     def with_options(*options):
         run = ["run", "--rm", "--read-only", "--network", "none", "--volume", f"{users_folder}:/work", *options]
-        return Cli(users_folder, [*shlex.split(command), *run, "mitpack-test"])
+        # Podman's default limits are higher than a root without CAP_SYS_RESOURCE can set.
+        limits = ["--ulimit", "host"] if request.param == "podman" else []
+        return Cli(users_folder, [*shlex.split(command), *run, *limits, "mitpack-test"])
 
     with_options.name = request.param
     return with_options

@@ -113,3 +113,9 @@ def test_buffered_reads_come_from_the_device(packed, name):
     altered(packed, "fio", '["fio", "--output-format=json", "--eta=never", "--section=timed", "job.fio"]', counted)
     packed("run", f"lab/{name}", "--suites", "lab", *SMOKE, "--set", "lab/*.mib=16", "--scratch", "/var/tmp")
     assert int(log_of(packed).split()[-1]) >= 16 * 2**20
+
+
+def test_the_compile_step_shares_its_jobs_with_sub_makes(packed):
+    packed("run", "build/compile", *SMOKE)
+    assert "CCLD" in log_of(packed)
+    assert "jobserver" not in log_of(packed)

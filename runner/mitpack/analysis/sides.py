@@ -60,10 +60,11 @@ def live_sides(run: Run) -> list[Side]:
 
 
 def boot_sides(runs: Sequence[Run]) -> list[Side]:
-    """In the order first seen. A label never pools what was observed to differ."""
+    """In the order first seen. A label never pools what was observed to differ, or guests with bare metal."""
     groups: dict[bytes, list[Part]] = {}
     for part in (part for run in runs for part in _parts(run) if part.trials):
-        key = msgspec.json.encode((part.condition.label, part.condition.observed), order="sorted")
+        virtual = any(host.virtual for host in part.run.hosts)
+        key = msgspec.json.encode((part.condition.label, part.condition.observed, virtual), order="sorted")
         groups.setdefault(key, []).append(part)
     sides = [Side(p[0].condition.label or state(p[0].condition.observed), tuple(p)) for p in groups.values()]
     if len(sides) == 1 and sides[0].label is None and len(sides[0].parts) == 2:

@@ -99,6 +99,8 @@ def advice(comparison: Comparison) -> str | None:
         return None
     unit, most = ("pairs", "over 1,000") if comparison.contrast.startswith("live:") else ("boots a side", "over 30")
     needed = sorted(row.settles_at for row in rows if row.settles_at)
+    if len(rows) == 1:
+        return f"Settling {rows[0].benchmark} should take {needed[0] if needed else most} {unit}."
     steps = dict.fromkeys([needed[(len(needed) - 1) // 2], needed[-1]] if needed else [])
     parts = [f"{step} {unit} should settle {sum(n <= step for n in needed)}" for step in steps]
     if beyond := len(rows) - len(needed):

@@ -23,6 +23,14 @@ _OPEN_MPI = {
 }
 
 
+class TrialFolder:
+    """Where one trial keeps what."""
+
+    def __init__(self, path: Path) -> None:
+        self.work, self.home, self.log = path / "work", path / "home", path / "log"
+        self.states, self.timing = path / "states", path / "timing.json"
+
+
 def environment(job: Job, outer: Mapping[str, str], path: str, private: Path) -> dict[str, str]:
     """Of the caller's variables a benchmark gets only those by which a launcher such as srun joins ranks."""
     if job.users_own:
@@ -57,14 +65,12 @@ def _binding(job: Job, cpus: Sequence[int], cores: int) -> str:
     return str(cpus[cores - 1]) if job.spec.pin else "any"
 
 
-def trial_argv(
-    job: Job, *, enter: Path, switch: str, cpus: Sequence[int], cores: int, report: Path, timing: Path
-) -> list[str]:
-    argv = [str(enter), str(report), switch, _binding(job, cpus, cores), *job.command]
+def trial_argv(job: Job, folder: TrialFolder, enter: Path, switch: str, cpus: Sequence[int], cores: int) -> list[str]:
+    argv = [str(enter), str(folder.states), switch, _binding(job, cpus, cores), *job.command]
     if job.ranks:
         # mitpack-enter binds each rank, within the affinity that mitpack itself was given.
         argv = ["mpirun", "-n", str(job.ranks), "--host", f"localhost:{job.ranks}", "--bind-to", "none", *argv]
     if job.timed:
         options = ["--shell=none", "--runs=1", "--style=none", "--output=inherit", "--ignore-failure"]
-        argv = ["hyperfine", *options, f"--export-json={timing}", "--", shlex.join(argv)]
+        argv = ["hyperfine", *options, f"--export-json={folder.timing}", "--", shlex.join(argv)]
     return argv

@@ -22,6 +22,7 @@ from mitpack.parsers.result import OutputError
 from mitpack.records.run import Sample, Usage
 from mitpack.running import checks, launch, programs
 from mitpack.running.arms import Arm
+from mitpack.running.launch import TrialFolder
 from mitpack.running.preflight import free_mib
 from mitpack.running.supervision import Ending, reported_statuses, supervise
 
@@ -49,75 +50,74 @@ class Workbench:
         self._shared: dict[str, Path] = {}
 
     def execute(self, job: Job, arm: Arm) -> Outcome:
-        with scratch_folder(self._folder, "trial-") as folder:
-            log = folder / "log"
+        with scratch_folder(self._folder, "trial-") as path:
+            folder, outcome = TrialFolder(path), Outcome()
             try:
-                return self._execute(job, arm, folder)
+                self._prepare(job, folder)
+                ending = self._measure(job, arm, folder)
+                outcome = Outcome(seconds=ending.seconds, usage=ending.usage)
+                _require_success("it", ending, job)
+                return self._check(job, arm, folder, outcome)
             except (OutputError, OSError) as error:
-                full = ". The scratch folder is full" if (free_mib(folder) or 0) < 1 else ""
-                return Outcome(output=_tail(log), failure=f"{error}{full}")
+                full = ". The scratch folder is full" if (free_mib(path) or 0) < 1 else ""
+                return replace(outcome, output=_tail(folder.log), failure=f"{error}{full}")
 
-    def _execute(self, job: Job, arm: Arm, folder: Path) -> Outcome:
-        work, log, report, timing = (folder / name for name in ("work", "log", "states", "timing.json"))
-        (folder / "home").mkdir()
-        _furnish(work, job)
+    def _prepare(self, job: Job, folder: TrialFolder) -> None:
+        folder.home.mkdir()
+        _furnish(folder.work, job)
         if job.setup:
-            (work / "shared").symlink_to(self._set_up(job, folder))
+            (folder.work / "shared").symlink_to(self._set_up(job, folder))
         if job.prepare:
-            self._step("its preparation", job.prepare, job, work, folder)
-        log.write_bytes(b"")
+            _require_success("its preparation", self._supervise(job.prepare, job, folder.work, folder), job)
+        folder.log.write_bytes(b"")
 
-        cpus, cores = self._limits.cpus, self._limits.cores
-        argv = launch.trial_argv(
-            job, enter=self._tools.enter, switch=arm.switch, cpus=cpus, cores=cores, report=report, timing=timing
-        )
-        throttled = throttled_seconds(self._limits)
-        ending = self._step("it", argv, job, work, folder)
-        if throttled is not None:
-            throttled = (throttled_seconds(self._limits) or throttled) - throttled
-
-        if log.stat().st_size > OUTPUT_LIMIT_MIB * MIB and not job.users_own:
-            raise OutputError(f"it printed more than the limit of {OUTPUT_LIMIT_MIB} MiB")
-        output = _tail(log)
-        samples = checks.checked_samples(job, output, read_fact(timing) or "")
-        statuses = reported_statuses(read_fact(report) or "")
-        checks.check_states(job, [process_state(status) for status in statuses], arm.observed.process)
-        if job.check:
-            self._step("its check", job.check, job, work, folder)
-        return Outcome(
-            output=output,
-            samples=samples,
-            seconds=ending.seconds,
-            usage=replace(ending.usage, throttled_seconds=throttled),
-            placement=tuple(first(status, "cpus_allowed_list") or "" for status in statuses),
-        )
-
-    def _set_up(self, job: Job, trial_folder: Path) -> Path:
+    def _set_up(self, job: Job, folder: TrialFolder) -> Path:
         """The folder that the job's setup made. It runs once, and again only if it failed."""
         if job.name not in self._shared:
             shared = Path(tempfile.mkdtemp(prefix="shared-", dir=self._folder))
             _furnish(shared, job)
-            self._step("its setup", job.setup, job, shared, trial_folder)
+            _require_success("its setup", self._supervise(job.setup, job, shared, folder), job)
             self._shared[job.name] = shared
         return self._shared[job.name]
 
-    def _step(self, what: str, argv: Sequence[str], job: Job, cwd: Path, folder: Path) -> Ending:
-        ending = supervise(
+    def _measure(self, job: Job, arm: Arm, folder: TrialFolder) -> Ending:
+        argv = launch.trial_argv(job, folder, self._tools.enter, arm.switch, self._limits.cpus, self._limits.cores)
+        before = throttled_seconds(self._limits)
+        ending = self._supervise(argv, job, folder.work, folder)
+        throttled = None if before is None else (throttled_seconds(self._limits) or before) - before
+        return replace(ending, usage=replace(ending.usage, throttled_seconds=throttled))
+
+    def _check(self, job: Job, arm: Arm, folder: TrialFolder, outcome: Outcome) -> Outcome:
+        if folder.log.stat().st_size > OUTPUT_LIMIT_MIB * MIB and not job.users_own:
+            raise OutputError(f"it printed more than the limit of {OUTPUT_LIMIT_MIB} MiB")
+        output = _tail(folder.log)
+        samples = checks.checked_samples(job, output, read_fact(folder.timing) or "")
+        statuses = reported_statuses(read_fact(folder.states) or "")
+        checks.check_states(job, [process_state(status) for status in statuses], arm.observed.process)
+        if job.check:
+            _require_success("its check", self._supervise(job.check, job, folder.work, folder), job)
+        placement = tuple(first(status, "cpus_allowed_list") or "" for status in statuses)
+        return replace(outcome, output=output, samples=samples, placement=placement)
+
+    def _supervise(self, argv: Sequence[str], job: Job, cwd: Path, folder: TrialFolder) -> Ending:
+        return supervise(
             self._tools.supervise,
             argv,
             limit=job.time_limit,
-            log=folder / "log",
+            log=folder.log,
             cwd=None if job.users_own else cwd,
-            env=launch.environment(job, os.environ, self._paths[job.suite.name], folder / "home"),
+            env=launch.environment(job, os.environ, self._paths[job.suite.name], folder.home),
         )
-        if ending.ending == "timed-out":
-            raise OutputError(f"{what} passed the time limit of {job.time_limit:g} s, which --time-limit raises")
-        if ending.ending == "stopped":
-            raise OutputError(f"{what} was stopped from outside")
-        if ending.status:
-            killer = f" ({signal.strsignal(ending.status - 128)})" if 128 < ending.status < 160 else ""
-            raise OutputError(f"{what} ended with exit status {ending.status}{killer}")
-        return ending
+
+
+def _require_success(what: str, ending: Ending, job: Job) -> None:
+    if ending.ending == "timed-out":
+        raise OutputError(f"{what} passed the time limit of {job.time_limit:g} s, which --time-limit raises")
+    if ending.ending == "stopped":
+        raise OutputError(f"{what} was stopped from outside")
+    if ending.status:
+        killer = f" ({signal.strsignal(ending.status - 128)})" if 128 < ending.status < 160 else ""
+        raise OutputError(f"{what} ended with exit status {ending.status}{killer}")
 
 
 @contextmanager
