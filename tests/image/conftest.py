@@ -53,6 +53,7 @@ def user():
 def users_folder(user):
     """On a disk, with a space in its name, and outside pytest's folders, which only their owner can enter."""
     folder = Path(tempfile.mkdtemp(prefix="mitpack test ", dir="/var/tmp"))
+    folder.chmod(0o755)
     os.chown(folder, user.pw_uid, user.pw_gid)
     yield folder
     shutil.rmtree(folder)

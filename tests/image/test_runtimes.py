@@ -54,7 +54,7 @@ def container(request, users_folder):
     def with_options(*options):
         run = ["run", "--rm", "--read-only", "--network", "none", "--volume", f"{users_folder}:/work", *options]
         # Podman's default limits are higher than a root without CAP_SYS_RESOURCE can set.
-        limits = ["--ulimit", "host"] if request.param == "podman" else []
+        limits = ["--ulimit=nofile=1024:1024", "--ulimit=nproc=4096:4096"] if request.param == "podman" else []
         return Cli(users_folder, [*shlex.split(command), *run, *limits, "mitpack-test"])
 
     with_options.name = request.param
