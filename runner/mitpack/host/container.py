@@ -12,7 +12,8 @@ _SQUASHFS_NAME_MAX = 256  # Other file systems stop at 255, and an overlay repor
 def runtime() -> str:
     if Path("/.singularity.d").is_dir():
         return "apptainer"
-    if Path("/run/.containerenv").exists():
+    # Podman's marker file can be missing from a read-only container.
+    if os.environ.get("container") == "podman" or Path("/run/.containerenv").exists():  # noqa: SIM112
         return "podman"
     return "docker" if Path("/.dockerenv").exists() else "none"
 
