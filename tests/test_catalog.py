@@ -82,6 +82,7 @@ def test_a_value_is_filled_in_once_and_other_braces_stay():
         (ONE.replace("check.output", "#"), "no result check"),
         (ONE.replace("(\\S+)", "x"), "exactly one (group)"),
         (ONE.replace("format = 1", "format = 2"), "has 2"),
+        (ONE.replace("format = 1", "format = '1'"), "has '1'"),
         (ONE.replace(".one", '."../x"'), "this name won't do"),
         ("", "format = 1"),
     ],

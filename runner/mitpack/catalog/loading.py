@@ -72,7 +72,7 @@ def _load_suite(name: str, folder: Path) -> Iterator[Entry]:
     if document.get("format") != SUITE_FORMAT:
         raise InputError(
             f"{path}: this mitpack reads suite files that begin with `format = {SUITE_FORMAT}`, and this one has "
-            f"{document.get('format', 'no format')}. Add that line or, for a later format, use a later mitpack."
+            f"{document.get('format')!r}. Write that line or, for a later format, use a later mitpack."
         )
     file = _convert(document, SuiteFile, str(path))
     for program, build in file.programs.items():
