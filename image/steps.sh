@@ -20,5 +20,32 @@ as_root=()
 fetch_source() {
     apt_get source --tar-only --download-only "$1"
     echo "$3  $1_$2.orig.tar.gz" | sha256sum --check
-    echo "source/$1 $2" >>"$SOURCES_FETCHED"
+    note_package "source/$1" "$2"
+}
+
+# Usage: note_package REGISTRY/NAME VERSION. For the manifest, which finds Debian's and the runner's packages itself.
+note_package() {
+    echo "$1 $2" >>"$SOURCES_FETCHED"
+}
+
+pip_install() {
+    "$WORK/fetch/bin/pip" install --quiet --no-cache-dir --disable-pip-version-check --no-compile --require-hashes \
+        --only-binary :all: "$@"
+}
+
+# Installs the wheels in the suite's python.txt into $SHARE/python, for its PYTHONPATH.
+install_wheels() {
+    pip_install --no-deps --target "$SHARE/python" -r "$SUITE/python.txt"
+    rm -rf "$SHARE/python/bin"
+    sed -nE "s|^([[:alnum:]_.-]+)==([^ ]+).*|python/${SUITE##*/}/\1 \2|p" "$SUITE/python.txt" >>"$SOURCES_FETCHED"
+}
+
+# Installs the suite's conda.txt into ./conda. That goes with the build's other files, except what take_from_conda takes.
+fetch_conda() {
+    RATTLER_CACHE_DIR=$WORK/repodata "$WORK/fetch/bin/python" -I "$SOURCE/image/tools/conda.py" "$SUITE/conda.txt" conda
+}
+
+# Usage: take_from_conda PATH...  Copies these parts of ./conda, and the libraries that they load, into $SHARE.
+take_from_conda() {
+    python3 -I "$SOURCE/image/take_from_conda.py" conda "$SHARE" "$@" >>"$SOURCES_FETCHED"
 }

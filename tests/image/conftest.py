@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -32,16 +33,24 @@ def flags(image):
     return subprocess.check_output([CHECKOUT / "image/apptainer-flags.sh", image], text=True).split()
 
 
+@pytest.fixture(scope="session")
+def enter(request):
+    """The command that runs a program in the full image. While working on a suite, MITPACK_ENTER names another."""
+    if os.environ.get("MITPACK_ENTER"):
+        return shlex.split(os.environ["MITPACK_ENTER"])
+    return ["apptainer", "--silent", "exec", *request.getfixturevalue("flags"), request.getfixturevalue("image")]
+
+
 @pytest.fixture
-def packed(image, flags, tmp_path):
+def packed(enter, tmp_path):
     """mitpack in the image, as whoever runs the tests."""
-    return Cli(tmp_path, ["apptainer", "--silent", "run", *flags, image])
+    return Cli(tmp_path, [*enter, "mitpack"])
 
 
 @pytest.fixture
-def inside(image, flags, tmp_path):
+def inside(enter, tmp_path):
     """Any program in the image."""
-    return Cli(tmp_path, ["apptainer", "--silent", "exec", *flags, image])
+    return Cli(tmp_path, enter)
 
 
 @pytest.fixture

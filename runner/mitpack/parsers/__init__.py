@@ -1,9 +1,24 @@
-"""Benchmark output, turned into figures. A parser refuses a run that failed or was cut short."""
+"""Benchmark output, turned into figures. A parser refuses a run that failed or was cut short.
+
+Each module here with a `parse` is the parser of that name, and is loaded when it is first used.
+"""
 
 from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pkgutil import iter_modules
 
-from mitpack.parsers import fio, hpl, lines
+from mitpack.parsers import lines
 from mitpack.parsers.result import Result
 
-PARSERS: dict[str, Callable[[str], list[Result]]] = {"fio": fio.parse, "hpl": hpl.parse, "mitpack": lines.parse}
+TOOLS = sorted(name for _, name, _ in iter_modules(__path__) if name not in ("lines", "result") and name[0] != "_")
+
+
+def _parse(tool: str, text: str) -> list[Result]:
+    results: list[Result] = import_module(f"{__name__}.{tool}").parse(text)
+    return results
+
+
+PARSERS: dict[str, Callable[[str], list[Result]]] = {tool: partial(_parse, tool) for tool in TOOLS}
 """By the name that a suite file gives as `parser`."""
+PARSERS["mitpack"] = lines.parse
