@@ -36,8 +36,8 @@ def test_one_rank_or_thread_gives_the_energies_that_all_are_held_to(packed):
             '["sh", "-c", "nwchem.openmpi dimer.nw | sed \\\\$d"]',
             "does not end",
         ),
-        ("elk", "iron.in", "0.0 0.0 0.02", "0.0 0.0 0.03", "the energy after loop"),
-        ("elk-threads", "iron.in", "Fe.in", "Absent.in", "does not match 'Elk code stopped'"),
+        ("elk", "iron.in", "2.7", "2.701", "the energy after loop"),
+        ("elk-threads", "iron.in", "Fe.in", "Absent.in", "its check failed"),
         ("elk-threads", "iron.in", "maxscl\n  3", "maxscl\n  2", "finished 2 of 3"),
     ],
 )
