@@ -2,8 +2,10 @@
 # Usage: validate.sh RANKS PROGRAM BYTES
 # OSU's -c refills the buffers and adds barriers between the timed messages, so it gets a short run of its own.
 set -eu
-status=0
-mpiexec.mpich -launcher fork -n "$1" "$2" -m "$3:$3" -i 2 -x 1 -c -u 1 >validation 2>&1 || status=$?
-[ "$status" = 0 ] && grep -q "^$3 .* Pass\$" validation && exit 0
+bytes=$3
+set -- -n "$1" "$2" -m "$bytes:$bytes" -i 2 -x 1 -c -u 1
+# Filling and comparing a whole window of 64 large messages would take longer than the trial.
+case $3 in */osu_bw) set -- "$@" -W 4 ;; esac
+mpiexec.mpich -launcher fork "$@" >validation 2>&1 && grep -q "^$bytes .* Pass\$" validation && exit 0
 cat validation
 exit 1
