@@ -89,7 +89,8 @@ def test_hadoop_keeps_to_loopback_and_scratch_and_ctrl_c_leaves_nothing(packed, 
     for host, port in addresses["namenode"] + addresses["datanode"]:
         assert host == "0100007F"
         assert lowest <= int(port, 16) <= highest
-    assert {f"{tmp_path}/scratch/" in file for file in written if file.startswith("/")} == {True}, written
+    stored = [file for file in written if file.startswith("/") and not file.endswith("/dev/null")]
+    assert {f"{tmp_path}/scratch/" in file for file in stored} == {True}, stored
     assert during | litter() <= before
 
 
