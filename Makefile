@@ -1,21 +1,32 @@
 # Tools go into .tools/ and intermediate files into build/. `make clean` removes both.
 export PATH := $(CURDIR)/.tools/dev/bin:$(CURDIR)/.tools/run/bin:$(CURDIR)/.tools/test/bin:$(PATH):/usr/sbin
 
+# What `make image` puts in: names, "core" or "all", and -NAME to leave one out.
+SUITES := all
 IMAGE := mitpack.sif
+SLIM := mitpack-slim.sif
 IMAGE_SOURCES := apptainer.def pyproject.toml LICENSE NOTICE site/hugo.toml \
 	$(shell find image runner suites site/assets site/layouts -type f -not -name '*.pyc')
 SCRIPTS := .ci/run image/mitpack image/as-caller $(shell find image suites tests -name '*.sh')
 
-.PHONY: run image test lint test-fast pins clean
+.PHONY: FORCE run image test lint test-fast pins clean
 .NOTPARALLEL:
 
-run: $(IMAGE)
-	@image/first-figure.sh $(IMAGE)
+run: $(SLIM)
+	@image/first-figure.sh $(SLIM)
 
 image: $(IMAGE)
 
-$(IMAGE): $(IMAGE_SOURCES) | .tools/run/done build/base
-	@image/build.sh build/base $@
+$(IMAGE): $(IMAGE_SOURCES) build/suites | .tools/run/done build/base
+	@image/build.sh build/base $@ "$$(cat build/suites)"
+
+$(SLIM): $(IMAGE_SOURCES) | .tools/run/done build/base
+	@image/build.sh build/base $@ core
+
+# Touched only when the choice changes, which then rebuilds the image.
+build/suites: FORCE
+	@mkdir -p $(@D)
+	@chosen=$$(image/choose-suites.sh '$(SUITES)') && { [ "$$chosen" = "$$(cat $@ 2>/dev/null)" ] || echo "$$chosen" >$@; }
 
 build/base: | .tools/run/done
 	@image/base.sh $@
@@ -47,9 +58,9 @@ test-fast: lint
 	image/tools/host-packages.sh gcc libc6-dev git chromium
 	pytest -m 'not image'
 
-test: lint $(IMAGE)
+test: lint $(IMAGE) $(SLIM)
 	image/tools/host-packages.sh gcc libc6-dev git chromium
-	tests/with-containers.sh $(IMAGE) pytest
+	tests/with-containers.sh $(IMAGE) $(SLIM) pytest
 
 # Needs uv on PATH. The conda pins take their packages from the first line of each file.
 PIN := uv pip compile --quiet --generate-hashes --no-header --no-annotate --universal
@@ -57,9 +68,9 @@ pins: .tools/fetch/done
 	$(PIN) --python-version 3.13 pyproject.toml -o image/pins/python.txt
 	echo py-rattler | $(PIN) --python-version 3.10 - -o image/pins/fetch.txt
 	$(PIN) --python-version 3.11 pyproject.toml --group dev -o image/pins/dev.txt
-	for pins in image/pins/conda-*.txt; do \
+	set -f; for pins in $(wildcard image/pins/conda-*.txt suites/*/conda.txt); do \
 		new=$$(.tools/fetch/bin/python image/tools/conda.py --pin $$(sed -n '1s/^# //p' $$pins)) && echo "$$new" >$$pins; \
 	done
 
 clean:
-	rm -rf .tools build $(IMAGE)
+	rm -rf .tools build $(IMAGE) $(SLIM)

@@ -1,9 +1,9 @@
 #!/bin/bash
-# Usage: build.sh BASE IMAGE  Builds apptainer.def on a base folder, in whichever way this machine allows.
+# Usage: build.sh BASE IMAGE SUITES  Builds apptainer.def on a base folder, in whichever way this machine allows.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-base=$1 image=$2 log=build/image.log
+base=$1 image=$2 suites=$3 log=build/image.log
 # Root builds directly, if it has every capability. Anyone else builds as root of a user namespace.
 namespace=()
 if [ "$(id -u)" != 0 ] || ! apptainer exec "$base" true 2>/dev/null; then
@@ -18,9 +18,9 @@ mkdir -p build/ca
 bundle=${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}
 [ ! -f "$bundle" ] || cp "$bundle" build/ca/ca.crt
 
-echo "Building $image, which takes a few minutes. The log is $log"
+echo "Building $image, which takes minutes. The log is $log"
 if ! "${namespace[@]}" apptainer build --force --bind "$PWD/build/ca:/mnt:ro" --build-arg BOOTSTRAP=localimage \
-    --build-arg "BASE=$base" build/new.sif apptainer.def >"$log" 2>&1; then
+    --build-arg "BASE=$base" --build-arg "SUITES=$suites" build/new.sif apptainer.def >"$log" 2>&1; then
     tail -n 30 "$log" >&2
     exit 1
 fi

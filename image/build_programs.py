@@ -6,6 +6,7 @@ from mitpack import pack
 from mitpack.catalog.loading import load_catalog
 from mitpack.running.programs import LAUNCHERS, compile_program
 
-for suite in {LAUNCHERS.name: LAUNCHERS, **{entry.suite.name: entry.suite for entry in load_catalog()}}.values():
+suites = {entry.suite.name: entry.suite for entry in load_catalog() if not entry.suite.left_out}
+for suite in (LAUNCHERS, *suites.values()):
     for name in suite.programs:
         compile_program(suite, name, pack.PROGRAMS / name, tuple(sys.argv[1:]))

@@ -1,14 +1,17 @@
 #!/bin/bash
-# Turns a bare Debian 13 into the pack. Both recipes run this and nothing else.
+# Usage: install.sh SUITES  Turns a bare Debian 13 into the pack. Both recipes run this and nothing else.
+# SUITES is what choose-suites.sh takes.
 set -euo pipefail
 umask 022
 
 SOURCE=$(cd "$(dirname "$0")/.." && pwd)
 PREFIX=/opt/mitpack
 WORK=$PREFIX/work
-export SOURCE PROGRAMS=$PREFIX/libexec/mitpack SOURCES_FETCHED=$WORK/sources LC_ALL=C.UTF-8 TMPDIR=$WORK HOME=$WORK
+export SOURCE WORK PROGRAMS=$PREFIX/libexec/mitpack SOURCES_FETCHED=$WORK/sources LC_ALL=C.UTF-8 TMPDIR=$WORK HOME=$WORK
 # shellcheck source=image/steps.sh
 source "$SOURCE/image/steps.sh"
+chosen=$("$SOURCE/image/choose-suites.sh" "$1")
+read -ra suites <<<"$chosen"
 mkdir -p "$WORK" "$PROGRAMS" /work
 touch "$SOURCES_FETCHED"
 
@@ -17,10 +20,19 @@ if [ -s /mnt/ca.crt ]; then
     export SSL_CERT_FILE=/mnt/ca.crt PIP_CERT=/mnt/ca.crt
 fi
 
+# Usage: from_suites FILE  Prints this file of each chosen suite that has one.
+from_suites() {
+    local name
+    for name in "${suites[@]}"; do
+        [ ! -f "$SOURCE/suites/$name/$1" ] || cat "$SOURCE/suites/$name/$1"
+    done
+}
+
 install_debian_packages() {
     local packages
-    cp "$SOURCE/image/dpkg-excludes" /etc/dpkg/dpkg.cfg.d/mitpack
-    sed -i 's/^Types: deb$/Types: deb deb-src/' /etc/apt/sources.list.d/*.sources
+    { cat "$SOURCE/image/dpkg-excludes" && from_suites dpkg-excludes; } >/etc/dpkg/dpkg.cfg.d/mitpack
+    # IOzone is in non-free.
+    sed -i 's/^Types: deb$/Types: deb deb-src/; s/^Components: main$/& non-free/' /etc/apt/sources.list.d/*.sources
     apt_get update
     # Under both recipes, so that both images hold the same packages.
     apt_get install fakeroot
@@ -28,9 +40,29 @@ install_debian_packages() {
         as_root=(env FAKEROOTDONTTRYCHOWN=1 fakeroot)
     fi
     # Debian drops superseded revisions, so the pins name upstream versions and the manifest has the exact ones.
-    mapfile -t packages < <(cat "$SOURCE/image/pins/debian.txt" "$SOURCE"/suites/*/packages.txt)
+    mapfile -t packages < <({ cat "$SOURCE/image/pins/debian.txt" && from_suites packages.txt; } | sort -u)
     apt_get upgrade
     apt_get install "${packages[@]}"
+}
+
+# What only the install steps use. Marked as automatic, it goes again unless something else needs it.
+install_build_tools() {
+    local packages
+    mapfile -t packages < <(from_suites build-packages.txt | sort -u)
+    apt_get install --mark-auto "${packages[@]}"
+    python3 -m venv "$WORK/fetch"
+    pip_install -r "$SOURCE/image/pins/fetch.txt"
+}
+
+set_aside_other_suites() {
+    local data folder
+    data=$(echo "$PREFIX"/lib/python*/site-packages/mitpack/data)
+    for folder in "$data"/suites/*; do
+        if [[ " $chosen " != *" ${folder##*/} "* ]]; then
+            mkdir -p "$data/left-out"
+            mv "$folder" "$data/left-out"
+        fi
+    done
 }
 
 install_runner() {
@@ -38,6 +70,7 @@ install_runner() {
     python3 -m venv "$PREFIX"
     "${pip[@]}" --require-hashes --only-binary :all: -r "$SOURCE/image/pins/python.txt"
     "${pip[@]}" --no-deps "$SOURCE"
+    set_aside_other_suites
     rm -r "$PREFIX"/lib/python*/site-packages/pip{,-*} "$PREFIX"/bin/pip*
     find "$PREFIX"/lib/python*/site-packages/{numpy,scipy} -type d -name tests -prune -exec rm -r {} +
     # The image is read-only, so what isn't compiled now is compiled at every start.
@@ -48,18 +81,23 @@ install_runner() {
 }
 
 install_suites() {
-    local step name
-    for step in "$SOURCE"/suites/*/install.sh; do
-        name=$(basename "$(dirname "$step")")
+    local name suite
+    for name in "${suites[@]}"; do
+        suite=$SOURCE/suites/$name
+        [ -f "$suite/install.sh" ] || continue
+        echo "Installing the suite $name, $SECONDS s into the build"
         mkdir "$WORK/$name"
-        (cd "$WORK/$name" && SUITE=$SOURCE/suites/$name SHARE=$PREFIX/share/mitpack/$name bash "$step")
+        (cd "$WORK/$name" && SUITE=$suite SHARE=$PREFIX/share/mitpack/$name bash "$suite/install.sh")
+        rm -rf "${WORK:?}/$name"
     done
     "$PREFIX/bin/python" -I "$SOURCE/image/build_programs.py" "${STRICT_C[@]}" -s
 }
 
 install_debian_packages
+install_build_tools
 install_runner
 install_suites
+apt_get autoremove --purge -o APT::AutoRemove::RecommendsImportant=false -o APT::AutoRemove::SuggestsImportant=false
 "$PREFIX/bin/python" -I "$SOURCE/image/seal.py" "$SOURCES_FETCHED"
 chmod -R a+rX "$PREFIX"
 rm -rf "$WORK" /var/lib/apt/lists/* /var/cache/apt/*.bin /var/cache/apt/archives/*.deb /var/log/{apt,dpkg.log}

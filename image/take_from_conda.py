@@ -7,6 +7,7 @@ is kept, since conda-forge's programs find their libraries by relative paths. Li
 """
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -32,7 +33,7 @@ def copy(file: Path, prefix: Path, target: Path) -> None:
     if not real.exists():
         shutil.copy(file, real)
     if not place.exists():
-        place.symlink_to(real.relative_to(place.parent, walk_up=True))
+        place.symlink_to(os.path.relpath(real, place.parent))
 
 
 def main(prefix: Path, target: Path, paths: list[Path]) -> None:

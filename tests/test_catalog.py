@@ -5,10 +5,11 @@ import re
 import pytest
 
 from mitpack.catalog.loading import load_catalog
-from mitpack.catalog.planning import Sizing, plan, select
+from mitpack.catalog.planning import Sizing, plan
+from mitpack.catalog.selection import select
 from mitpack.catalog.templates import fill
 from mitpack.errors import InputError
-from support import CHECKOUT, SUITE_HEAD, words
+from support import CHECKOUT, GOOD, SUITE_HEAD, Cli, words
 
 ONE = SUITE_HEAD + '[benchmarks.one]\ncommand = ["echo"]\n'
 SIZING = Sizing(profile="quick", cores=4, cpus=8)
@@ -126,3 +127,45 @@ def test_the_documented_suite_runs(mitpack):
     example = re.search(r"```toml\n(.*?)```", (CHECKOUT / "docs/suites.md").read_text(), re.S)[1]
     (line,) = mitpack.json("run", *mitpack.suite(example), "--profile", "smoke")["benchmarks"]
     assert (line["trials"], line["failed"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("study", "suites"),
+    [
+        ("atlas", "build geant4 hep"),
+        ("firmware", "hadoop iozone"),
+        ("oak-ridge", "apps combustion hpc io lattice mpi plasma upstream"),
+        ("Los-Alamos", "build io mpi upstream"),
+    ],
+)
+def test_a_study_selects_its_workloads_and_the_control(study, suites):
+    assert {name.split("/")[0] for name in jobs(study).keys() - {"kernel/control"}} == set(suites.split())
+    assert "kernel/control" in jobs(study)
+
+
+@pytest.mark.parametrize("cores", [1, 2, 7, 48, 256])
+def test_every_benchmark_fits_in_2_gib_a_core(cores):
+    for job in jobs("*", sizing=Sizing(profile="standard", cores=cores, cpus=2 * cores)).values():
+        assert job.memory_mib + job.shm_mib <= 2048 * cores, job.name
+        assert (job.ranks or 1) <= max(cores, 2), job.name  # A message needs two ends.
+
+
+@pytest.mark.parametrize(("printed", "status"), [("-76.41", 0), ("-76.3", 1), ("nan", 1), ("", 1)])
+def test_a_fact_from_a_pattern_is_held_to_its_tolerance(mitpack, printed, status):
+    keys = "fact_patterns.energy = '^E (\\S+)'\ncheck.facts.energy = -76.4\ncheck.tolerance.energy = 1e-3"
+    arguments = mitpack.scripts(keys, a=f"echo E 0; echo E {printed}; {GOOD}")
+    assert mitpack.json("run", *arguments, "--profile", "smoke", status=status)["benchmarks"][0]["failed"] == status
+
+
+@pytest.mark.parametrize(
+    ("words_given", "chosen"),
+    [
+        ("core", "build fio hpc kernel"),
+        ("Core, -fio hep", "build hep hpc kernel"),
+        ("-geant4", ""),
+        ("../suites/fio", ""),
+    ],
+)
+def test_choosing_an_images_suites(tmp_path, words_given, chosen):
+    choose = Cli(tmp_path, [CHECKOUT / "image/choose-suites.sh"])
+    assert choose(words_given, status=0 if chosen else 2).stdout.strip() == chosen

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from mitpack.catalog.loading import load_catalog
-from mitpack.catalog.planning import Sizing, plan, select
+from mitpack.catalog.planning import Sizing, plan
+from mitpack.catalog.selection import select
 from mitpack.cli.options import Workplace
 from mitpack.cli.preparing import carry_out, chosen_jobs, make_plan, request_for
 from mitpack.host import probe

@@ -22,9 +22,13 @@ def stored(tmp_path):
     return shutil.copytree(DATA / "run-format-1", tmp_path / "run")
 
 
+def without_nulls(text):
+    """Keys that were added since a run was stored read as null."""
+    return json.loads(text, object_hook=lambda keys: {key: value for key, value in keys.items() if value is not None})
+
+
 def test_a_format_1_run_opens_whole(stored):
-    as_written = json.loads((stored / "run.json").read_text())
-    assert json.loads(msgspec.json.encode(read_run(stored))) == as_written
+    assert without_nulls(msgspec.json.encode(read_run(stored))) == without_nulls((stored / "run.json").read_text())
 
 
 def test_the_journal_alone_gives_the_same_run(stored):

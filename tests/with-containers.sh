@@ -1,8 +1,8 @@
 #!/bin/bash
-# Usage: with-containers.sh IMAGE COMMAND...
+# Usage: with-containers.sh IMAGE SLIM-IMAGE COMMAND...
 # Runs the command with what the tests under tests/image need, and takes it all down afterwards:
-#   MITPACK_IMAGE, MITPACK_APPTAINER  a copy of the image and of Apptainer, where an ordinary user can reach them
-#   MITPACK_DOCKER, MITPACK_PODMAN    commands whose stores hold mitpack-test, built from the Containerfile
+#   MITPACK_IMAGE, MITPACK_SLIM, MITPACK_APPTAINER  copies of both images and of Apptainer, within any user's reach
+#   MITPACK_DOCKER, MITPACK_PODMAN  commands whose stores hold mitpack-test, the slim image from the Containerfile
 # Docker and Podman need root. For anyone else their tests skip, saying so.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -20,9 +20,11 @@ trap take_down EXIT
 
 stage_apptainer() {
     cp "$1" "$stage/mitpack.sif"
+    cp "$2" "$stage/mitpack-slim.sif"
     RATTLER_CACHE_DIR=.tools/cache .tools/fetch/bin/python image/tools/conda.py image/pins/conda-run.txt "$stage/tools"
     chmod -R a+rX "$stage"
-    export MITPACK_IMAGE=$stage/mitpack.sif MITPACK_APPTAINER=$stage/tools/bin/apptainer
+    export MITPACK_IMAGE=$stage/mitpack.sif MITPACK_SLIM=$stage/mitpack-slim.sif
+    export MITPACK_APPTAINER=$stage/tools/bin/apptainer
 }
 
 # A daemon of the tests' own, with no network set-up, beside any that the machine has.
@@ -50,7 +52,8 @@ build_containerfile() {
     echo "Building the Containerfile. The log is build/containerfile.log"
     tar -C build/base -c . | "${docker[@]}" import - mitpack-base >/dev/null
     DOCKER_BUILDKIT=1 "${docker[@]}" build --progress plain --network host --file Containerfile --tag mitpack-test \
-        --build-arg BASE=mitpack-base --secret "id=ca,src=${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}" . \
+        --build-arg BASE=mitpack-base --build-arg SUITES=core \
+        --secret "id=ca,src=${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}" . \
         >build/containerfile.log 2>&1 || { tail -n 30 build/containerfile.log >&2 && return 1; }
     export MITPACK_DOCKER="${docker[*]}"
 }
@@ -63,8 +66,8 @@ load_into_podman() {
     export MITPACK_PODMAN="${podman[*]}"
 }
 
-stage_apptainer "$1"
-shift
+stage_apptainer "$1" "$2"
+shift 2
 if [ "$(id -u)" = 0 ]; then
     start_docker
     build_containerfile

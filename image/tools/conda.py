@@ -8,6 +8,7 @@ platform without pins gets those. A SPEC is NAME=VERSION, or NAME[version="==VER
 """
 
 import asyncio
+import os
 import platform
 import sys
 from fnmatch import fnmatch
@@ -58,3 +59,6 @@ if __name__ == "__main__":
         asyncio.run(print_pins(sys.argv[2:]))
     else:
         asyncio.run(install_pins(Path(sys.argv[1]), Path(sys.argv[2]).absolute()))
+    # rattler's threads outlive its futures, and crash an interpreter that shuts down around them.
+    sys.stdout.flush()
+    os._exit(0)

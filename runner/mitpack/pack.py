@@ -13,6 +13,8 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the suites and the site as package data; a checkout has them at its top.
 DATA = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parents[1]
 SUITES = DATA / "suites"
+LEFT_OUT = DATA / "left-out"
+"""Where an image keeps the suites that it was built without, to say so to whoever asks for one."""
 SITE = DATA / "site"
 
 # The image installs these beside its virtual environment.

@@ -5,7 +5,7 @@ set -euo pipefail
 source "$SOURCE/image/steps.sh"
 
 mkdir -p "$SHARE/lib"
-cc "${STRICT_C[@]}" -std=c11 -O2 -shared -fPIC -s "$SUITE"/src/{decimals,loopback}.c -o "$SHARE/lib/preload.so"
+cc "${STRICT_C[@]}" -std=c11 -O2 -shared -fPIC -s "$SUITE/src/decimals.c" -o "$SHARE/lib/decimals.so"
 
 grep -q "^$(uname -m) " "$SUITE/conda.txt" || exit 0
 fetch_conda

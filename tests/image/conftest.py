@@ -29,6 +29,11 @@ def image():
 
 
 @pytest.fixture(scope="session")
+def slim_image(image):
+    return os.environ["MITPACK_SLIM"]
+
+
+@pytest.fixture(scope="session")
 def flags(image):
     return subprocess.check_output([CHECKOUT / "image/apptainer-flags.sh", image], text=True).split()
 
@@ -45,6 +50,11 @@ def enter(request):
 def packed(enter, tmp_path):
     """mitpack in the image, as whoever runs the tests."""
     return Cli(tmp_path, [*enter, "mitpack"])
+
+
+@pytest.fixture
+def slim(slim_image, flags, tmp_path):
+    return Cli(tmp_path, ["apptainer", "--silent", "run", *flags, slim_image])
 
 
 @pytest.fixture

@@ -4,45 +4,69 @@ import json
 import os
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
 from mitpack import __version__
 from support import CHECKOUT, GOOD, Cli, words, write_tree
 
+CORE = {"build", "fio", "hpc", "kernel"}
+BUNDLED = {path.parent.name for path in CHECKOUT.glob("suites/*/suite.toml")} - {"upstream"}
 
-def assert_all_that_can_run_passed(summary):
-    suites = {line["name"].split("/")[0] for line in summary["benchmarks"]}
-    assert suites == {"build", "fio", "hpc", "kernel"}
+
+def assert_all_that_can_run_passed(summary, suites=CORE):
+    assert {line["name"].split("/")[0] for line in summary["benchmarks"]} == suites
     assert all(line["trials"] and not line["failed"] for line in summary["benchmarks"])
-    assert all(re.match("the CPU lacks|io_uring is not allowed", skip["reason"]) for skip in summary["skipped"])
+    reasons = [skip["reason"] for skip in summary["skipped"] if not skip["benchmark"].startswith("upstream/")]
+    assert all(re.match("the CPU lacks|io_uring is not allowed", reason) for reason in reasons)
 
 
 def assert_owned(folder, user):
     assert {(path.stat().st_uid, path.stat().st_gid) for path in folder.rglob("*")} == {(user.pw_uid, user.pw_gid)}
 
 
-def test_quick_runs_as_the_caller_and_as_an_ordinary_user_compare_and_report(packed, image, user, users_folder):
-    assert_all_that_can_run_passed(
-        packed.json("all", "--profile", "quick", "--label", "first", "--scratch", "/var/tmp")
-    )
-
+@pytest.fixture
+def ordinary(user, users_folder, monkeypatch):
+    """mitpack in an image, as an ordinary user with no network."""
+    monkeypatch.setenv("HOME", str(users_folder))
     identity = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []} if os.getuid() == 0 else {}
-    program = ["apptainer", "--silent", "run", "--unsquash", "--net", "--network", "none", image]
-    ordinary = Cli(users_folder, program, **identity)
-    home = {"HOME": str(users_folder)}
-    assert_all_that_can_run_passed(ordinary.json("all", "--profile", "quick", "--label", "second", env=home))
+    program = ["apptainer", "--silent", "run", "--unsquash", "--net", "--network", "none"]
+    return lambda image: Cli(users_folder, [*program, image], **identity)
+
+
+def test_every_benchmark_passes_for_an_ordinary_user_with_no_network(ordinary, image, user, users_folder):
+    mitpack = ordinary(image)
+    assert_all_that_can_run_passed(mitpack.json("all", "--profile", "smoke"), BUNDLED)
     assert_owned(users_folder, user)
-    settings = ordinary.stored()["hosts"][0]["settings"]
+    assert [path.name for path in (users_folder / "results").iterdir()] == [mitpack.stored()["id"]]
+    settings = mitpack.stored()["hosts"][0]["settings"]
     assert (settings["container runtime"], settings["image mount"]) == ("apptainer", "unpacked folder")
 
+
+def test_runs_of_two_users_compare_and_report(ordinary, slim, slim_image, users_folder):
+    work = ["kernel", "hpc/hpl", "fio/seq-*", "--profile", "quick", "--trials", 2]
+    slim("run", *work, "--label", "first", "--scratch", "/var/tmp")
+    ordinary(slim_image)("run", *work, "--label", "second")
     both = ["results", users_folder / "results"]
-    (comparison,) = packed.json("compare", *both)["comparisons"]
-    assert len(comparison["rows"]) > 38
+    (comparison,) = slim.json("compare", *both)["comparisons"]
+    assert len(comparison["rows"]) > 25
     assert all(row["provisional"] and row["low_pct"] < row["cost_pct"] < row["high_pct"] for row in comparison["rows"])
     assert comparison["warnings"][0].startswith("Nothing differed")
-    packed("report", *both)
-    assert "hpc/solver (stand-in)" in (packed.folder / "report/index.html").read_text()
+    slim("report", *both)
+    assert "hpc/hpl" in (slim.folder / "report/index.html").read_text()
+
+
+def test_the_slim_image_says_what_it_lacks(slim):
+    assert {entry["name"].split("/")[0] for entry in slim.json("list")["benchmarks"]} == CORE
+    assert "not in this image" in slim.refusal("run", "hep")
+    assert "geant4/full-simulation" in {skip["benchmark"] for skip in slim.json("run", "atlas", "--dry-run")["skipped"]}
+
+
+def test_the_full_image_is_small_enough_and_gzipped(image, tmp_path):
+    assert Path(image).stat().st_size <= 900e6
+    start = re.search(r"(\d+)-\d+ *\|FS", Cli(tmp_path, ["apptainer"])("sif", "list", image).stdout)[1]
+    assert "Compression gzip" in Cli(tmp_path, ["unsquashfs"])("-stat", "-offset", start, image).stdout
 
 
 @pytest.fixture(params=["docker", "podman"])
@@ -85,8 +109,8 @@ def test_a_full_output_folder(container):
     assert "/small: the disk is full" in mitpack.refusal("run", "kernel/read", "--output", "/small")
 
 
-def test_both_recipes_give_the_same_pack(container, packed):
-    assert container()("--version").stdout == packed("--version").stdout
+def test_both_recipes_give_the_same_pack(container, slim):
+    assert container()("--version").stdout == slim("--version").stdout
 
 
 def test_both_recipes_pin_the_same_base():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from mitpack.analysis import caveats, differences, replicates, series, statistics
+from mitpack.analysis import caveats, differences, memory, replicates, series, statistics, sweeps
 from mitpack.analysis.replicates import Finding
 from mitpack.analysis.series import Match
 from mitpack.analysis.sides import Side, boot_sides, choose_baseline, live_sides
@@ -55,6 +55,7 @@ def _within_live(run: Run, toggle: Toggle, baseline: str | None, method: Method)
 
 
 def _comparison(a: Side, b: Side, contrast: str, findings: Findings, warnings: list[str], method: Method) -> Comparison:
+    rows = _rows(findings, method)
     return Comparison(
         baseline=a.name,
         candidate=b.name,
@@ -64,7 +65,9 @@ def _comparison(a: Side, b: Side, contrast: str, findings: Findings, warnings: l
         confounders=differences.confounders(a, b, {match.key.benchmark for match, _ in findings}),
         warnings=(*warnings, *caveats.of_runs(a, b)),
         method=method,
-        rows=_rows(findings, method),
+        rows=rows,
+        sweeps=sweeps.thresholds(rows, method),
+        memory=tuple(memory.footprints(a, b, [match for match, _ in findings])),
     )
 
 
@@ -129,4 +132,5 @@ def _row(match: Match, finding: Finding, verdict: Verdict, advice: int | None, m
         replicates=estimate.replicates,
         p_value=statistics.p_value(estimate),
         settles_at=advice,
+        sweep=benchmark.sweep,
     )

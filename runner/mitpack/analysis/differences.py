@@ -73,6 +73,8 @@ def _settings(side: Side, benchmarks: set[str]) -> Iterator[tuple[str, str | Non
     for part in side.parts:
         if pack := part.run.pack:
             yield "pack digest", f"{pack.digest[:19]}{'' if pack.image else ' (outside the image)'}"
+        if len(part.run.scratch) > 1:
+            yield "first scratch target", part.run.scratch[0].name
         for scratch in part.run.scratch:
             yield f"scratch file system{f' of {scratch.name}' if scratch.name else ''}", scratch.file_system
         for benchmark in part.run.benchmarks:

@@ -4,7 +4,7 @@ from statistics import fmean, median, stdev
 
 from msgspec import Struct
 
-from mitpack.records.run import Run, Trial
+from mitpack.records.run import Benchmark, Footprint, Run, Trial
 
 
 class Line(Struct, frozen=True, kw_only=True):
@@ -18,29 +18,37 @@ class Line(Struct, frozen=True, kw_only=True):
     spread_pct: float | None
     reason: str | None
     """Why its last failed trial failed."""
+    scratch: str | None = None
+    footprint: Footprint | None = None
 
 
 def overview(run: Run) -> list[Line]:
-    trials: dict[str, list[Trial]] = {benchmark.name: [] for benchmark in run.benchmarks}
+    """A line for each benchmark on each of its scratch targets."""
+    trials: dict[str, dict[str | None, list[Trial]]] = {benchmark.name: {} for benchmark in run.benchmarks}
     for trial in run.trials:
-        trials[trial.benchmark].append(trial)
-    lines = []
-    for benchmark in run.benchmarks:
-        headline, own = benchmark.metrics[0], trials[benchmark.name]
-        counted = [trial for trial in own if trial.status == "ok" and not trial.warmup]
-        values = [sample.value for trial in counted for sample in trial.samples if sample.metric == headline.name]
-        reasons = [trial.reason for trial in own if trial.status == "failed"]
-        lines.append(
-            Line(
-                name=benchmark.name,
-                stand_in=benchmark.stand_in,
-                metric=headline.name,
-                unit=headline.unit,
-                trials=len(values),
-                failed=len(reasons),
-                median=median(values) if values else None,
-                spread_pct=100 * stdev(values) / fmean(values) if len(values) > 1 else None,
-                reason=reasons[-1] if reasons else None,
-            )
-        )
-    return lines
+        trials[trial.benchmark].setdefault(trial.scratch, []).append(trial)
+    return [
+        _line(benchmark, scratch, trials[benchmark.name].get(scratch, []))
+        for benchmark in run.benchmarks
+        for scratch in sorted(trials[benchmark.name], key=str) or [None]
+    ]
+
+
+def _line(benchmark: Benchmark, scratch: str | None, trials: list[Trial]) -> Line:
+    headline = benchmark.metrics[0]
+    counted = [trial for trial in trials if trial.status == "ok" and not trial.warmup]
+    values = [sample.value for trial in counted for sample in trial.samples if sample.metric == headline.name]
+    reasons = [trial.reason for trial in trials if trial.status == "failed"]
+    return Line(
+        name=benchmark.name,
+        stand_in=benchmark.stand_in,
+        metric=headline.name,
+        unit=headline.unit,
+        trials=len(values),
+        failed=len(reasons),
+        median=median(values) if values else None,
+        spread_pct=100 * stdev(values) / fmean(values) if len(values) > 1 else None,
+        reason=reasons[-1] if reasons else None,
+        scratch=scratch,
+        footprint=next((trial.footprint for trial in trials if trial.footprint), None),
+    )

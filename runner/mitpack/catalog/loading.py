@@ -23,14 +23,15 @@ DEEPEST = 16
 _TOO_DEEP = re.compile(rf"""(?:\.[ \t]*(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*){{{DEEPEST}}}""")
 _NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 _NAME_RULE = "Use up to 64 lower-case letters, digits, '-', '_' and '.'."
-_TABLES = (SuiteFile, BenchmarkSpec, schema.MetricSpec, schema.Check, schema.Needs, schema.Program, schema.PerProfile)
+_KEYS = {key for table in vars(schema).values() for key in getattr(table, "__struct_encode_fields__", ())}
 
 
 def load_catalog(extra: Sequence[Path] = ()) -> list[Entry]:
     """The pack's benchmarks, then those of a lab's folders. A folder is a suite, or holds suites."""
     entries: list[Entry] = []
     folders: dict[str, Path] = {}
-    for folder in dict.fromkeys(found for place in (pack.SUITES, *extra) for found in _suite_folders(place)):
+    own = [pack.SUITES, *[pack.LEFT_OUT] * pack.LEFT_OUT.is_dir()]
+    for folder in dict.fromkeys(found for place in (*own, *extra) for found in _suite_folders(place)):
         name = folder.name.lower()
         if not _NAME.fullmatch(name):
             raise InputError(f"{folder}: a suite is named after its folder, and this name won't do. {_NAME_RULE}")
@@ -80,7 +81,8 @@ def _load_suite(name: str, folder: Path) -> Iterator[Entry]:
             raise InputError(f"{path}: programs.{program}: this name won't do. {_NAME_RULE}")
         if missing := [source for source in build.sources if not (folder / source).is_file()]:
             raise InputError(f"{path}: programs.{program}: there is no {missing[0]} beside it. Check `sources`.")
-    suite = Suite(name=name, folder=folder, share=pack.SHARE / name, programs=file.programs)
+    left_out = folder.parent == pack.LEFT_OUT
+    suite = Suite(name=name, folder=folder, share=pack.SHARE / name, programs=file.programs, left_out=left_out)
     for benchmark, table in file.benchmarks.items():
         place = f"{path}: benchmarks.{benchmark}"
         if not _NAME.fullmatch(benchmark):
@@ -106,23 +108,35 @@ def _convert(table: object, kind: type[T], place: str) -> T:
         cause = str(error).replace("`$.", "`").replace("Object ", "the table ").replace(" - at", " in")
         remedy = "docs/suites.md lists each key and its values."
         if unknown := re.search(r"unknown field `(.*?)`", cause):
-            remedy = suggest(unknown[1], {key for known in _TABLES for key in known.__struct_encode_fields__})
+            remedy = suggest(unknown[1], _KEYS)
         raise InputError(f"{place}: {cause}. {remedy}") from error
 
 
 def _problems(spec: BenchmarkSpec) -> Iterator[str]:
     if spec.parser is not None and spec.parser not in PARSERS:
         yield f"there is no parser {spec.parser!r}. {suggest(spec.parser, PARSERS)}"
-    if not (spec.parser or spec.check.output or spec.check.command):
-        yield "it has no result check, and an exit status is not one. Add `check.output` or `check.command`."
-    if spec.check.facts and not spec.parser:
-        yield "`check.facts` needs a `parser` to report them."
-    if spec.check.output:
-        yield from _pattern_problems("check.output", spec.check.output, groups=None)
+    yield from _check_problems(spec)
+    if spec.service:
+        yield from _pattern_problems("service.ready", spec.service.ready, groups=None)
     for name in spec.environment:
         if not re.fullmatch(r"[A-Za-z_]\w*", name):
             yield f"{name!r} can't be the name of a variable. Use letters, digits and '_'."
     yield from _metric_problems(spec)
+
+
+def _check_problems(spec: BenchmarkSpec) -> Iterator[str]:
+    check = spec.check
+    if not (spec.parser or check.output or check.command or check.facts):
+        yield "it has no result check, and an exit status is not one. Add `check.output` or `check.command`."
+    if not spec.parser and check.facts.keys() - spec.fact_patterns.keys():
+        yield "`check.facts` needs a `parser` or `fact_patterns` to report them."
+    if isinstance(check.tolerance, dict):
+        for name in check.tolerance.keys() - check.facts.keys():
+            yield f"`check.tolerance` names {name!r}, and `check.facts` doesn't. {suggest(name, check.facts)}"
+    if check.output:
+        yield from _pattern_problems("check.output", check.output, groups=None)
+    for name, pattern in spec.fact_patterns.items():
+        yield from _pattern_problems(f"the pattern of {name}", pattern, groups=1)
 
 
 def _metric_problems(spec: BenchmarkSpec) -> Iterator[str]:

@@ -1,18 +1,18 @@
-"""From catalog entries to jobs: choose benchmarks, fix their parameters and fill in their commands."""
+"""From catalog entries to jobs: fix their parameters and scratch folders, and fill in their commands."""
 
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from mitpack.catalog.schema import WALL_TIME, BenchmarkSpec, Entry, MetricSpec, PerProfile, Suite
+from mitpack.catalog.selection import matches
 from mitpack.catalog.templates import calculate, fill
 from mitpack.errors import InputError, suggest
-from mitpack.records.run import Benchmark, Metric, Profile, Value
+from mitpack.records.run import Benchmark, Metric, Profile, Scratch, Sweep, Value
 
 TRIALS: dict[Profile, int] = {"smoke": 1, "quick": 5, "standard": 10}
 
@@ -24,6 +24,20 @@ class Sizing(Struct, frozen=True, kw_only=True):
     cores: int
     cpus: int
     time_limit: float | None = None
+    targets: tuple[Scratch, ...] = (Scratch(paths=(".",)),)
+
+
+class Place(Struct, frozen=True, kw_only=True):
+    """The scratch folders of one job."""
+
+    target: str | None = None
+    """The name that its figures are filed under."""
+    disks: tuple[Path, ...]
+    elsewhere: Path | None = None
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return (*self.disks, self.elsewhere) if self.elsewhere else self.disks
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -35,11 +49,15 @@ class Job(Struct, frozen=True, kw_only=True):
     command: tuple[str, ...]
     seconds: float
     time_limit: float
+    place: Place
     params: dict[str, Value] = {}
     ranks: int | None = None
     setup: tuple[str, ...] = ()
     prepare: tuple[str, ...] = ()
     check: tuple[str, ...] = ()
+    service: tuple[str, ...] = ()
+    sweep: Sweep | None = None
+    needed_files: tuple[Path, ...] = ()
     facts: dict[str, float] = {}
     inputs: tuple[Path, ...] = ()
     environment: dict[str, str] = {}
@@ -54,24 +72,9 @@ class Job(Struct, frozen=True, kw_only=True):
         return any(metric.name == WALL_TIME for metric in self.spec.metrics)
 
     @property
-    def uses_scratch(self) -> bool:
-        return self.spec.workload_class in ("io", "build")
-
-
-def _matches(pattern: str, name: str) -> bool:
-    pattern = pattern.lower().removesuffix("/")
-    return fnmatchcase(name, pattern) or fnmatchcase(name.partition("/")[0], pattern)
-
-
-def select(entries: Sequence[Entry], patterns: Sequence[str]) -> list[Entry]:
-    """The entries that suite names, benchmark names or globs ask for, in the catalog's order."""
-    for pattern in patterns:
-        if not any(_matches(pattern, entry.name) for entry in entries):
-            names = {entry.name for entry in entries}
-            in_full = min((name for name in names if name.endswith(f"/{pattern}")), default=pattern)
-            hint = suggest(in_full, names | {entry.suite.name for entry in entries})
-            raise InputError(f"{pattern!r} names no suite or benchmark. {hint} `mitpack list` shows them all.")
-    return [entry for entry in entries if any(_matches(pattern, entry.name) for pattern in patterns)]
+    def title(self) -> str:
+        """Unique within a run, where a benchmark may run on several targets."""
+        return f"{self.name} on {self.place.target}" if self.place.target else self.name
 
 
 def _seconds(value: float | PerProfile[float], profile: Profile) -> float:
@@ -79,7 +82,7 @@ def _seconds(value: float | PerProfile[float], profile: Profile) -> float:
 
 
 def _default_params(spec: BenchmarkSpec, sizing: Sizing) -> dict[str, Value]:
-    params: dict[str, Value] = {"ranks": sizing.cores} if spec.launcher == "mpi" else {}
+    params: dict[str, Value] = {"ranks": sizing.cores} if spec.launcher != "direct" else {}
     for name, value in spec.params.items():
         params[name] = getattr(value, sizing.profile) if isinstance(value, PerProfile) else value
     return params
@@ -101,7 +104,7 @@ def _apply(override: str, params: Mapping[str, dict[str, Value]]) -> None:
     pattern, dot, key = target.strip().rpartition(".")
     if not (equals and dot):
         raise InputError(f"--set {override}: write BENCHMARK.PARAM=VALUE, as in hpc/hpl.nb=256.")
-    matching = [values for name, values in params.items() if _matches(pattern, name)]
+    matching = [values for name, values in params.items() if matches(pattern, name)]
     if not matching:
         raise InputError(
             f"--set {override}: {pattern!r} is not among the chosen benchmarks. {suggest(pattern, params)}"
@@ -123,10 +126,32 @@ def plan(entries: Sequence[Entry], sizing: Sizing, overrides: Sequence[str] = ()
     jobs = []
     for entry in entries:
         try:
-            jobs.append(_resolve(entry, params[entry.name], sizing))
+            for place, fixed in _places(entry.spec, sizing.targets):
+                jobs.append(_resolve(entry, params[entry.name] | fixed, place, sizing))
         except InputError as error:
             raise InputError(f"{entry.suite.folder / 'suite.toml'}: {entry.name}: {error}") from error
     return jobs
+
+
+def _places(spec: BenchmarkSpec, targets: Sequence[Scratch]) -> Iterator[tuple[Place, dict[str, Value]]]:
+    """Where a benchmark runs, with the parameters that keep unlike layouts from being compared."""
+    for index, target in enumerate(targets if spec.uses_scratch else targets[:1]):
+        name, disks = target.name if spec.uses_scratch else None, tuple(map(Path, target.paths))
+        if spec.scratch == "every-disk":
+            yield Place(target=name, disks=disks), {"disks": len(disks)}
+        elif spec.scratch == "two-targets":
+            other = targets[0] if index else targets[1 % len(targets)]
+            yield Place(target=name, disks=disks[:1], elsewhere=Path(other.paths[0])), {"elsewhere": other.name or ""}
+        else:
+            yield Place(target=name, disks=disks[:1]), {}
+
+
+def _sweep(spec: BenchmarkSpec, values: Mapping[str, Value]) -> Sweep | None:
+    if spec.sweep is None:
+        return None
+    if (size := round(calculate(spec.sweep.bytes, values))) < 1:
+        raise InputError(f"sweep.bytes is {size}. Make it a whole number from 1 up.")
+    return Sweep(name=spec.sweep.name, bytes=size)
 
 
 def _ranks(value: Value) -> int:
@@ -135,10 +160,10 @@ def _ranks(value: Value) -> int:
     return value
 
 
-def _resolve(entry: Entry, params: dict[str, Value], sizing: Sizing) -> Job:
+def _resolve(entry: Entry, params: dict[str, Value], place: Place, sizing: Sizing) -> Job:
     spec, suite = entry.spec, entry.suite
     for name, expression in spec.derived.items():
-        params = params | {name: calculate(expression, params)}
+        params = params | {name: calculate(expression, {"cores": sizing.cores} | params)}
     places = {"name": entry.name.partition("/")[2], "suite": str(suite.folder), "share": str(suite.share)}
     values: dict[str, Value] = {**places, "cpus": sizing.cpus, **params}
 
@@ -150,7 +175,11 @@ def _resolve(entry: Entry, params: dict[str, Value], sizing: Sizing) -> Job:
         suite=suite,
         spec=spec,
         params=params,
-        ranks=_ranks(params["ranks"]) if spec.launcher == "mpi" else None,
+        ranks=_ranks(params["ranks"]) if spec.launcher != "direct" else None,
+        place=place,
+        service=filled(spec.service.command if spec.service else None),
+        sweep=_sweep(spec, values),
+        needed_files=tuple(suite.folder / path for path in filled(spec.needs.files)),
         command=filled(spec.command),
         setup=filled(spec.setup),
         prepare=filled(spec.prepare),
@@ -166,7 +195,7 @@ def _resolve(entry: Entry, params: dict[str, Value], sizing: Sizing) -> Job:
     )
 
 
-def own_command(command: Sequence[str], time_limit: float | None) -> Job:
+def own_command(command: Sequence[str], time_limit: float | None, scratch: Path = Path()) -> Job:
     """The user's command as a job. Its exit status is the only check that there can be."""
     metric = MetricSpec(name=WALL_TIME, unit="s", better="lower")
     spec = BenchmarkSpec(workload_class="compute", command=tuple(command), metrics=(metric,), summary=" ".join(command))
@@ -177,6 +206,7 @@ def own_command(command: Sequence[str], time_limit: float | None) -> Job:
         command=spec.command,
         seconds=1,
         time_limit=time_limit or 3600,
+        place=Place(disks=(scratch,)),
         users_own=True,
     )
 
@@ -184,7 +214,15 @@ def own_command(command: Sequence[str], time_limit: float | None) -> Job:
 def describe(job: Job) -> Benchmark:
     """What a run stores about the job's benchmark."""
     spec = job.spec
-    work = (spec.command, spec.setup, spec.prepare, spec.environment, spec.launcher, spec.pin)
+    work = (
+        spec.command,
+        spec.setup,
+        spec.prepare,
+        spec.environment,
+        spec.launcher,
+        spec.pin,
+        *filter(None, [spec.service]),
+    )
     return Benchmark(
         name=job.name,
         metrics=tuple(Metric(name=metric.name, unit=metric.unit, better=metric.better) for metric in spec.metrics),
@@ -195,4 +233,5 @@ def describe(job: Job) -> Benchmark:
         stand_in=spec.stand_in,
         control=spec.control,
         definition=hashlib.sha256(msgspec.json.encode(work, order="sorted")).hexdigest()[:12],
+        sweep=job.sweep,
     )

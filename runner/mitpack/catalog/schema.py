@@ -16,7 +16,10 @@ Argv = Annotated[tuple[str, ...], Meta(min_length=1)]
 Amount = float | str
 """A number, or arithmetic over the parameters."""
 Seconds = Annotated[float, Meta(gt=0, le=1e7)]
+Tolerance = Annotated[float, Meta(ge=0, lt=1)]
+ProgramName = Annotated[str, Meta(pattern=r"^\w[\w.+-]*\Z")]
 Feature = Literal["disk", "direct-io", "io_uring"]
+EXACT = 1e-12
 
 
 class PerProfile(Struct, Generic[T], frozen=True, forbid_unknown_fields=True):
@@ -36,15 +39,29 @@ class Check(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     output: str | None = None
     command: Argv | None = None
     facts: dict[str, Amount] = {}
+    tolerance: Tolerance | dict[str, Tolerance] = EXACT
 
 
 class Needs(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     programs: tuple[str, ...] = ()
+    supplied: tuple[ProgramName, ...] = ()
+    files: tuple[str, ...] = ()
     cpu_flags: tuple[str, ...] = ()
     features: tuple[Feature, ...] = ()
     disk_mib: Amount = 0
     memory_mib: Amount = 0
     shm_mib: Amount = 0
+
+
+class Service(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    command: Argv
+    ready: str
+    seconds: Seconds = 1.0
+
+
+class SweepSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    name: str
+    bytes: Amount
 
 
 class BenchmarkSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -57,9 +74,15 @@ class BenchmarkSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     control: bool = False
     studies: tuple[str, ...] = ()
     revision: int = 1
-    launcher: Literal["direct", "mpi"] = "direct"
+    launcher: Literal["direct", "mpi", "mpich"] = "direct"
+    transport: str | None = None
+    scratch: Literal["first-disk", "every-disk", "two-targets"] = "first-disk"
+    count_memory: bool = False
     pin: bool = False
     parser: str | None = None
+    fact_patterns: dict[str, str] = {}
+    service: Service | None = None
+    sweep: SweepSpec | None = None
     params: dict[str, Value | PerProfile[Value]] = {}
     derived: dict[str, str] = {}
     inputs: tuple[str, ...] = ()
@@ -70,6 +93,11 @@ class BenchmarkSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     needs: Needs = Needs()
     seconds: Seconds | PerProfile[Seconds] = 1.0
     time_limit: Seconds | PerProfile[Seconds] = 600.0
+
+    @property
+    def uses_scratch(self) -> bool:
+        """Whether the disk is what it measures, so that it runs on each scratch target."""
+        return self.workload_class in ("io", "build")
 
 
 class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -91,6 +119,8 @@ class Suite(Struct, frozen=True, kw_only=True):
     share: Path
     """Where the suite's install step leaves the inputs that it fetched."""
     programs: dict[str, Program] = {}
+    left_out: bool = False
+    """One of the pack's suites that this image was built without."""
 
 
 class Entry(Struct, frozen=True):

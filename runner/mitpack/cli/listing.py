@@ -1,6 +1,7 @@
 """`list`."""
 
 from mitpack.catalog.planning import TRIALS, Job
+from mitpack.catalog.selection import EVERYTHING
 from mitpack.cli.console import say, show, show_json
 from mitpack.cli.options import WORKPLACE, AsJson, Names, ProfileOption, Workplace
 from mitpack.cli.preparing import chosen_jobs, make_plan, request_for
@@ -17,10 +18,13 @@ def list_benchmarks(
     Example: mitpack list hpc --profile quick
     """
     plan = make_plan(profile, TRIALS[profile], options)
-    jobs = chosen_jobs(names or ["*"], profile, options)
-    request = request_for(jobs, plan, None, options)
-    reasons = {skip.benchmark: skip.reason for skip in request.skipped}
-    seconds = {job.name: Forecast(schedule([job], plan)).seconds_left for job in jobs}
+    asked = chosen_jobs(names or [EVERYTHING], profile, options)
+    request = request_for(asked, plan, None, options)
+    # One row for each benchmark, with its time on all the targets where it can run.
+    jobs = list({job.name: job for job in asked}.values())
+    runnable = {job.name: [own for own in request.jobs if own.name == job.name] for job in jobs}
+    reasons = {skip.benchmark: skip.reason for skip in request.skipped if not runnable[skip.benchmark]}
+    seconds = {job.name: Forecast(schedule(runnable[job.name] or [job], plan)).seconds_left for job in jobs}
     if as_json:
         show_json({"benchmarks": [_entry(job, seconds[job.name], reasons.get(job.name)) for job in jobs]})
         return
@@ -33,8 +37,8 @@ def list_benchmarks(
     show(hanging(rows))
     if request.skipped:
         show(heading("Unavailable here"), bullets(terminal.skips(request.skipped)))
-    total = wording.duration(sum(seconds[job.name] for job in request.jobs))
-    say(f"\n{len(request.jobs)} of {len(jobs)} can run here, in about {total} with the {profile} profile.")
+    total = wording.duration(Forecast(schedule(request.jobs, plan)).seconds_left)
+    say(f"\n{len(jobs) - len(reasons)} of {len(jobs)} can run here, in about {total} with the {profile} profile.")
 
 
 def _entry(job: Job, seconds: float, reason: str | None) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """`live`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -10,6 +11,7 @@ from mitpack.cli.compare import compared, show_comparisons
 from mitpack.cli.console import say
 from mitpack.cli.options import WORKPLACE, AsJson, Names, ProfileOption, Workplace, between
 from mitpack.cli.preparing import carry_out, chosen_jobs, exit_status, make_plan, request_for
+from mitpack.cli.targets import scratch_targets
 from mitpack.errors import InputError
 from mitpack.records.run import Toggle
 
@@ -35,7 +37,8 @@ def live(
         raise InputError("There is no command after `--`. Give one, or leave `--` out to measure the kernel suite.")
     jobs = chosen_jobs(names or ([] if command else ["kernel"]), profile, options)
     if command:
-        jobs.append(own_command(command, options.time_limit))
+        scratch = Path(scratch_targets(options.scratch, options.output)[0].paths[0])
+        jobs.append(own_command(command, options.time_limit, scratch))
     run, folder = carry_out(request_for(jobs, make_plan(profile, pairs, options, toggle), None, options))
     show_comparisons(compared([run]), as_json)
     if not as_json:

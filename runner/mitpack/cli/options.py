@@ -22,7 +22,7 @@ def between(low: float, high: float) -> Callable[[object, float | None], None]:
 
 
 AsJson = Annotated[bool, Parameter(name="--json", show_default=False, help="Print the result as JSON.")]
-Names = Annotated[str, Parameter(name="NAME", help="Suites, benchmarks or globs.")]
+Names = Annotated[str, Parameter(name="NAME", help="Suites, benchmarks, studies or globs.")]
 ProfileOption = Annotated[Profile, Parameter(help="The sizes and, unless live, 1, 5 or 10 trials.")]
 RunPaths = Annotated[list[Path], Parameter(name="PATH", help="Run directories, or folders that hold them.")]
 
@@ -35,7 +35,10 @@ class Workplace:
     output: Path = Path("results")
     """The folder in which a run's directory is made."""
     scratch: Annotated[tuple[str, ...], Parameter(metavar="[NAME=]PATH", show_default=False)] = ()
-    """Where benchmarks write, and so the disk that is measured. By default the output folder."""
+    """Where benchmarks write, and so the disk that is measured. By default the output folder. With several names,
+    I/O runs on each. A repeated name is one target on several disks."""
+    tools: Annotated[tuple[Path, ...], Parameter(metavar="DIR", show_default=False)] = ()
+    """A folder with programs that you supply, such as ior, mdtest or xhpcg."""
     suites: Annotated[tuple[Path, ...], Parameter(metavar="DIR", show_default=False)] = ()
     """Your own suite, or a folder of suites."""
     overrides: Annotated[

@@ -1,6 +1,5 @@
 """From options to a request, and through the run: what `all`, `run`, `live` and `list` share."""
 
-import re
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +7,8 @@ from pathlib import Path
 from mitpack.catalog import planning
 from mitpack.catalog.loading import load_catalog
 from mitpack.catalog.planning import Job, Sizing
+from mitpack.catalog.selection import select
+from mitpack.cli import targets
 from mitpack.cli.console import say, show
 from mitpack.cli.options import Workplace
 from mitpack.cli.progress import Progress
@@ -17,9 +18,10 @@ from mitpack.host.advice import disturbances
 from mitpack.host.limits import own_limits
 from mitpack.publishing import terminal
 from mitpack.publishing.layout import bullets, text
-from mitpack.records.run import Plan, Profile, Run, Scratch, Toggle
+from mitpack.records.run import Plan, Profile, Run, Toggle
 from mitpack.running import preflight
 from mitpack.running.session import Request, measure
+from mitpack.running.supplied import find_supplied
 
 
 def make_plan(profile: Profile, rounds: int, options: Workplace, toggle: Toggle | None = None) -> Plan:
@@ -29,33 +31,27 @@ def make_plan(profile: Profile, rounds: int, options: Workplace, toggle: Toggle 
 
 def chosen_jobs(patterns: Sequence[str], profile: Profile, options: Workplace) -> list[Job]:
     limits = own_limits()
-    sizing = Sizing(profile=profile, cores=limits.cores, cpus=len(limits.cpus), time_limit=options.time_limit)
-    return planning.plan(planning.select(load_catalog(options.suites), patterns), sizing, options.overrides)
-
-
-def _scratch_target(given: Sequence[str], default: Path) -> Scratch:
-    if len(given) > 1:
-        raise InputError("--scratch is given more than once. A run has one scratch folder: make one run for each.")
-    named = re.fullmatch(r"([A-Za-z][\w-]*)=(.+)", given[0]) if given else None
-    # After NAME=, the shell leaves a ~ as it is.
-    path = Path(named[2]).expanduser() if named else Path(given[0]) if given else default
-    return Scratch(
-        name=named[1] if named else None,
-        paths=(str(path.absolute()),),
-        file_system=mounts.file_system(preflight.nearest_folder(path)),
+    sizing = Sizing(
+        profile=profile,
+        cores=limits.cores,
+        cpus=len(limits.cpus),
+        time_limit=options.time_limit,
+        targets=targets.scratch_targets(options.scratch, options.output),
     )
+    return planning.plan(select(load_catalog(options.suites), patterns), sizing, options.overrides)
 
 
 def request_for(jobs: Sequence[Job], plan: Plan, label: str | None, options: Workplace) -> Request:
-    host, limits, target = probe.fingerprint(), own_limits(), _scratch_target(options.scratch, options.output)
-    runnable, skipped = preflight.sort_out(jobs, preflight.survey(jobs, Path(target.paths[0]), limits, host.cpu_flags))
+    host, limits, supplied = probe.fingerprint(), own_limits(), find_supplied(jobs, options.tools)
+    runnable, skipped = preflight.sort_out(jobs, preflight.survey(jobs, limits, host.cpu_flags, supplied))
     return Request(
         jobs=tuple(runnable),
         skipped=tuple(skipped),
         plan=plan,
         label=(label or "").strip() or None,
         output=options.output,
-        scratch=target,
+        scratch=targets.scratch_targets(options.scratch, options.output),
+        supplied=supplied,
         host=host,
         limits=limits,
     )
@@ -63,11 +59,8 @@ def request_for(jobs: Sequence[Job], plan: Plan, label: str | None, options: Wor
 
 def _cautions(request: Request) -> list[str]:
     cautions = [f"{found.problem} {found.remedy}" for found in disturbances(request.host)]
-    if request.scratch.file_system in mounts.NETWORKED and any(job.uses_scratch for job in request.jobs):
-        cautions.append(
-            f"The scratch folder is on {request.scratch.file_system}, so I/O and builds measure the network and its "
-            "other users too. For a local disk, give --scratch."
-        )
+    if any(job.spec.uses_scratch for job in request.jobs):
+        cautions += targets.cautions(request.scratch)
     in_container = request.host.settings["container runtime"] != "none"
     if in_container and mounts.file_system(preflight.nearest_folder(request.output)) == "overlay":
         cautions.append(f'{request.output} may vanish with the container. Under Docker, add -v "$PWD:/work".')

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from mitpack.cli.console import say
-from mitpack.publishing.wording import duration
+from mitpack.publishing.wording import duration, on_target
 from mitpack.records.run import Trial
 from mitpack.running.schedule import Forecast, Slot
 
@@ -28,7 +28,7 @@ class Progress:
 
     def starting(self, slot: Slot, forecast: Forecast) -> None:
         stage = f"{self._noun} {slot.round} of {self._rounds}" if slot.round else "Warm-up"
-        line = f"{stage}, about {duration(forecast.seconds_left)} left: {slot.job.name}"
+        line = f"{stage}, about {duration(forecast.seconds_left)} left: {slot.job.title}"
         if self._redraws:
             print(f"\r\x1b[K{line[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True)
         elif time.monotonic() >= self._next_line:
@@ -37,7 +37,7 @@ class Progress:
 
     def failed(self, trial: Trial, log: Path) -> None:
         self.clear()
-        say(f"{trial.benchmark} failed: {trial.reason}. Its output is in {log}", stderr=True)
+        say(f"{trial.benchmark}{on_target(trial.scratch)} failed: {trial.reason}. Its output is in {log}", stderr=True)
 
     def clear(self) -> None:
         if self._redraws:

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from mitpack.analysis.overview import overview
 from mitpack.catalog.planning import TRIALS
+from mitpack.catalog.selection import EVERYTHING
 from mitpack.cli import next_steps
 from mitpack.cli.console import say, show, show_json
 from mitpack.cli.options import RUNNING, Running
@@ -25,12 +26,14 @@ _RECENT_RUNS = 20
 
 
 def run(
-    names: Annotated[list[str], Parameter(name="NAME", help="Suites, benchmarks or globs.")],
+    names: Annotated[list[str], Parameter(name="NAME", help="Suites, benchmarks, studies or globs.")],
     /,
     *,
     options: Running = RUNNING,
 ) -> int:
     """Run some benchmarks in this boot's condition.
+
+    The studies are atlas, firmware, oak-ridge and los-alamos.
 
     Example: mitpack run kernel 'fio/rand-*' --profile quick
     """
@@ -49,16 +52,26 @@ def run_all(*, options: Running = RUNNING) -> int:
 
     Example: mitpack all --profile quick --label patched
     """
-    return run(["*"], options=options)
+    return run([EVERYTHING], options=options)
 
 
 def _show_plan(request: Request, as_json: bool) -> None:
     seconds = Forecast(schedule(request.jobs, request.plan)).seconds_left
     if as_json:
-        jobs = [{"name": job.name, "params": job.params, "command": job.command} for job in request.jobs]
+        jobs = [
+            {"name": job.name, "scratch": job.place.target, "params": job.params, "command": job.command}
+            for job in request.jobs
+        ]
         show_json({"benchmarks": jobs, "skipped": request.skipped, "trials": request.plan.rounds, "seconds": seconds})
         return
-    show(hanging((job.name, " ".join(f"{key}={value}" for key, value in job.params.items())) for job in request.jobs))
+    rows = [
+        (
+            wording.benchmark_name(job.name, job.spec.stand_in) + wording.on_target(job.place.target),
+            " ".join(f"{key}={value}" for key, value in job.params.items()),
+        )
+        for job in request.jobs
+    ]
+    show(hanging(rows))
     if request.skipped:
         show(heading("Skipped"), bullets(terminal.skips(request.skipped)))
     counts = f"{wording.count(len(request.jobs), 'benchmark')}, {wording.count(request.plan.rounds, 'trial')} each"

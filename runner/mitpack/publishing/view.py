@@ -39,6 +39,8 @@ class ComparisonView(Struct, frozen=True, kw_only=True):
     notes: list[str]
     interval_heading: str
     rows: list[RowView]
+    sweeps: list[str]
+    memory: list[tuple[str, str, str]]
     ticks: list[plot.Tick]
     zero: float
     band: tuple[float, float]
@@ -66,6 +68,8 @@ def comparison_view(comparison: Comparison) -> ComparisonView:
         notes=list(filter(None, notes)),
         interval_heading=f"{comparison.method.confidence_pct:g}% interval",
         rows=[_row(row, axis) for row in comparison.rows],
+        sweeps=[wording.threshold(sweep, margin) for sweep in comparison.sweeps],
+        memory=wording.memory(comparison),
         ticks=plot.ticks(axis),
         zero=axis.x(0),
         band=(band_start, round(axis.x(margin) - band_start, 2)),

@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 
-from mitpack.records.comparison import Comparison, Row, SideFacts, Verdict
+from mitpack.records.comparison import Comparison, Row, SideFacts, Threshold, Verdict
+from mitpack.records.run import Footprint
 
 VERDICTS: dict[Verdict, str] = {
     "slower": "slower",
@@ -23,6 +24,11 @@ def amount(value: float, unit: str) -> str:
         return f"{value:.2e} {unit}"
     rounded = float(f"{value:.3g}")
     return f"{rounded:,.{max(0, 2 - math.floor(math.log10(rounded)))}f} {unit}"
+
+
+def size(number: int) -> str:
+    power = min(4, max(0, number.bit_length() - 1) // 10)
+    return f"{number / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
 
 
 def duration(seconds: float) -> str:
@@ -50,10 +56,14 @@ def benchmark_name(name: str, stand_in: bool) -> str:
     return f"{name} (stand-in)" if stand_in else name
 
 
+def on_target(scratch: str | None) -> str:
+    return f" on {scratch}" if scratch else ""
+
+
 def row_name(row: Row) -> str:
     details = [
         "" if row.headline else f": {row.metric}",
-        f" on {row.scratch}" if row.scratch else "",
+        on_target(row.scratch),
         f", {row.nodes} nodes" if row.nodes > 1 else "",
     ]
     return benchmark_name(row.benchmark, row.stand_in) + "".join(details)
@@ -109,7 +119,40 @@ def advice(comparison: Comparison) -> str | None:
 
 
 def stand_ins(comparison: Comparison) -> list[str]:
-    rows = {row.benchmark: row for row in comparison.rows if row.stand_in and row.stands_for}
+    names: dict[tuple[str, ...], dict[str, None]] = {}
+    for row in comparison.rows:
+        if row.stand_in and row.stands_for:
+            names.setdefault(row.stands_for, {})[row.benchmark] = None
     return [
-        f"{name} is a stand-in for {', '.join(row.stands_for)}, not the real program." for name, row in rows.items()
+        f"{', '.join(group)} {'is a stand-in' if len(group) == 1 else 'are stand-ins'} for {', '.join(real)}, not the "
+        "real program."
+        for real, group in names.items()
     ]
+
+
+def threshold(sweep: Threshold, margin_pct: float) -> str:
+    start, slower, largest = sweep.negligible_from_bytes, sweep.slower_up_to_bytes, size(sweep.sizes[-1])
+    if start is None:
+        answer = f"not shown to be negligible (under {margin_pct:g}%) at the largest size, {largest}"
+    else:
+        answer = f"negligible (under {margin_pct:g}%) from {size(start)} up to the largest size, {largest}"
+    where = on_target(sweep.scratch) + (f", {sweep.nodes} nodes" if sweep.nodes > 1 else "")
+    evidence = f" The largest size found slower is {size(slower)}." if slower else " No size is found slower."
+    subject = f"{sweep.suite}, {sweep.metric} by {sweep.name}{where}"
+    return f"{subject}: the cost is {answer}.{evidence}{' Provisional.' * sweep.provisional}"
+
+
+MEMORY_HEADING = "Memory, counted in the warm-up"
+MEMORY_COLUMNS = ("Benchmark", "Allocations", "Peak virtual memory")
+
+
+def memory_row(name: str, stand_in: bool, *sides: Footprint) -> tuple[str, str, str]:
+    return (
+        benchmark_name(name, stand_in),
+        " -> ".join(f"{side.allocations:,}" for side in sides),
+        " -> ".join(size(side.peak_virtual_bytes) for side in sides),
+    )
+
+
+def memory(comparison: Comparison) -> list[tuple[str, str, str]]:
+    return [memory_row(row.benchmark, row.stand_in, row.baseline, row.candidate) for row in comparison.memory]

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from mitpack.records.host import Observation, State
-from mitpack.records.run import Better
+from mitpack.records.run import Better, Footprint, Sweep
 
 Verdict = Literal["slower", "faster", "no-change", "inconclusive"]
 Design = Literal["paired", "welch", "provisional", "live", "cost-only"]
@@ -61,6 +61,32 @@ class Row(Struct, frozen=True, kw_only=True):
     p_value: float | None
     settles_at: int | None
     """For an inconclusive row, the replicates a side that should settle it; None if over the limit."""
+    sweep: Sweep | None = None
+
+
+class Threshold(Struct, frozen=True, kw_only=True):
+    """What the rows of one sweep say together."""
+
+    suite: str
+    name: str
+    metric: str
+    scratch: str | None
+    nodes: int
+    group: str | None
+    sizes: tuple[int, ...]
+    negligible_from_bytes: int | None
+    """At this size and at every larger one, the cost is shown to be within the margin."""
+    slower_up_to_bytes: int | None
+    provisional: bool
+
+
+class Memory(Struct, frozen=True, kw_only=True):
+    """Medians of what each side's warm-ups counted."""
+
+    benchmark: str
+    stand_in: bool
+    baseline: Footprint
+    candidate: Footprint
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -73,3 +99,5 @@ class Comparison(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...]
     method: Method
     rows: tuple[Row, ...]
+    sweeps: tuple[Threshold, ...] = ()
+    memory: tuple[Memory, ...] = ()

@@ -32,6 +32,13 @@ class Metric(Struct, frozen=True, kw_only=True):
     better: Better
 
 
+class Sweep(Struct, frozen=True, kw_only=True):
+    """A benchmark's place among those of its suite that differ in one size only."""
+
+    name: str
+    bytes: Annotated[int, Meta(gt=0)]
+
+
 class Benchmark(Struct, frozen=True, kw_only=True):
     """What a reader needs to know of a benchmark without its suite file."""
 
@@ -46,6 +53,7 @@ class Benchmark(Struct, frozen=True, kw_only=True):
     control: bool = False
     definition: str | None = None
     """A hash of its commands, which shows an edit that was made without a new revision."""
+    sweep: Sweep | None = None
 
 
 class Scratch(Struct, frozen=True, kw_only=True):
@@ -75,6 +83,15 @@ class Usage(Struct, frozen=True, kw_only=True):
     throttled_seconds: float | None = None
 
 
+class Footprint(Struct, frozen=True, kw_only=True):
+    """Counted in the warm-up, as counting would disturb a timed trial."""
+
+    allocations: int
+    allocated_bytes: int
+    peak_virtual_bytes: int
+    """Of the largest single process."""
+
+
 class Trial(Struct, frozen=True, kw_only=True):
     benchmark: str
     condition: str
@@ -97,11 +114,13 @@ class Trial(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     reason: str | None = None
     log: str | None = None
+    footprint: Footprint | None = None
 
 
 class Skip(Struct, frozen=True, kw_only=True):
     benchmark: str
     reason: str
+    scratch: str | None = None
 
 
 class Plan(Struct, frozen=True, kw_only=True):

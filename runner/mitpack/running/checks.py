@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from mitpack.catalog.planning import Job
-from mitpack.catalog.schema import MetricSpec
+from mitpack.catalog.schema import EXACT, MetricSpec
 from mitpack.parsers import PARSERS, hyperfine
-from mitpack.parsers.result import OutputError, Reading, Result, number
+from mitpack.parsers.result import OutputError, Reading, number
 from mitpack.records.host import Process
 from mitpack.records.run import Sample
 
@@ -15,23 +15,30 @@ from mitpack.records.run import Sample
 def checked_samples(job: Job, output: str, timing: str) -> tuple[Sample, ...]:
     """`timing` is hyperfine's export, where the job is timed. Raises OutputError."""
     readings = list(hyperfine.parse(timing)[0].readings) if job.timed else []
+    facts = {}
     if job.spec.parser:
         results = PARSERS[job.spec.parser](output)
         if len(results) != 1:
             raise OutputError(f"it printed {len(results)} results, and a trial has one")
-        _check_facts(job, results[0])
+        facts |= results[0].facts
         readings += results[0].readings
+    for name, pattern in job.spec.fact_patterns.items():
+        if found := re.findall(pattern, output, re.M):
+            facts[name] = number(found[-1], name)
+    _check_facts(job, facts)
     if job.spec.check.output and not re.search(job.spec.check.output, output, re.M):
         raise OutputError(f"its check failed: the output does not match {job.spec.check.output!r}")
     return tuple(Sample(metric=metric.name, value=_value(metric, readings, output)) for metric in job.spec.metrics)
 
 
-def _check_facts(job: Job, result: Result) -> None:
+def _check_facts(job: Job, facts: Mapping[str, float]) -> None:
+    allowed = job.spec.check.tolerance
     for name, expected in job.facts.items():
-        if name not in result.facts:
+        if name not in facts:
             raise OutputError(f"its check failed: it did not report {name}")
-        if not math.isclose(result.facts[name], expected, rel_tol=1e-12):
-            raise OutputError(f"its check failed: {name} is {result.facts[name]:.15g}, not {expected:.15g}")
+        tolerance = allowed.get(name, EXACT) if isinstance(allowed, dict) else allowed
+        if abs(facts[name] - expected) > tolerance * abs(expected):
+            raise OutputError(f"its check failed: {name} is {facts[name]:.15g}, not {expected:.15g}")
 
 
 def _value(metric: MetricSpec, readings: Sequence[Reading], output: str) -> float:

@@ -1,6 +1,6 @@
 """The argument list and the environment of one trial.
 
-mitpack-supervise  [hyperfine]  [mpirun]  mitpack-enter  COMMAND
+mitpack-supervise  [hyperfine]  [mpirun]  mitpack-enter  [env: the allocation counter]  COMMAND
 """
 
 import shlex
@@ -20,7 +20,11 @@ _OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "PMIX_MCA_gds": "hash",
+    "PMIX_MCA_ptl_base_if_include": "lo",
 }
+# Without its plug-ins, hwloc doesn't call X servers to ask about their GPUs.
+_HWLOC = {"HWLOC_PLUGINS_PATH": "/nonexistent"}
+MPIRUN = {"mpi": "mpirun", "mpich": "mpiexec.mpich"}
 
 
 class TrialFolder:
@@ -29,6 +33,7 @@ class TrialFolder:
     def __init__(self, path: Path) -> None:
         self.work, self.home, self.log = path / "work", path / "home", path / "log"
         self.states, self.timing = path / "states", path / "timing.json"
+        self.counts, self.supplied = path / "counts", path / "supplied"
 
 
 def environment(job: Job, outer: Mapping[str, str], path: str, private: Path) -> dict[str, str]:
@@ -45,17 +50,31 @@ def environment(job: Job, outer: Mapping[str, str], path: str, private: Path) ->
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
         # A job with its own mpirun must not join the one that mitpack was started by.
-        **(_OPEN_MPI if job.ranks else joining),
+        **{"direct": joining, "mpi": _OPEN_MPI | _HWLOC, "mpich": _HWLOC}[job.spec.launcher],
         **job.environment,
     }
 
 
 def launch_settings(job: Job) -> dict[str, str]:
     """What a trial records of how it was launched."""
-    if not job.ranks:
+    if job.spec.launcher == "direct":
         return {}
+    if job.spec.launcher == "mpich":
+        return {"MPI transport": job.spec.transport or "shared memory"}
     chosen = _OPEN_MPI | job.environment
-    return {"MPI transport": chosen["OMPI_MCA_btl"], "MPI single copy": chosen["OMPI_MCA_smsc"]}
+    transport = job.spec.transport or chosen["OMPI_MCA_btl"]
+    return {"MPI transport": transport, "MPI single copy": chosen["OMPI_MCA_smsc"]}
+
+
+def preloading(library: Path, variables: Mapping[str, str]) -> dict[str, str]:
+    """The library is found through LD_LIBRARY_PATH, since a path in LD_PRELOAD can't hold a space."""
+    ours = {"LD_PRELOAD": library.name, "LD_LIBRARY_PATH": str(library.parent)}
+    return {name: ":".join(filter(None, [own, variables.get(name)])) for name, own in ours.items()}
+
+
+def counted_command(job: Job, counter: Path, folder: TrialFolder) -> tuple[str, ...]:
+    variables = preloading(counter, job.environment) | {"MITPACK_COUNTS": str(folder.counts)}
+    return ("env", *(f"{name}={value}" for name, value in variables.items()), *job.command)
 
 
 def _binding(job: Job, cpus: Sequence[int], cores: int) -> str:
@@ -68,8 +87,9 @@ def _binding(job: Job, cpus: Sequence[int], cores: int) -> str:
 def trial_argv(job: Job, folder: TrialFolder, enter: Path, switch: str, cpus: Sequence[int], cores: int) -> list[str]:
     argv = [str(enter), str(folder.states), switch, _binding(job, cpus, cores), *job.command]
     if job.ranks:
+        local = ["--host", f"localhost:{job.ranks}"] if job.spec.launcher == "mpi" else ["-launcher", "fork"]
         # mitpack-enter binds each rank, within the affinity that mitpack itself was given.
-        argv = ["mpirun", "-n", str(job.ranks), "--host", f"localhost:{job.ranks}", "--bind-to", "none", *argv]
+        argv = [MPIRUN[job.spec.launcher], "-n", str(job.ranks), *local, "--bind-to", "none", *argv]
     if job.timed:
         options = ["--shell=none", "--runs=1", "--style=none", "--output=inherit", "--ignore-failure"]
         argv = ["hyperfine", *options, f"--export-json={folder.timing}", "--", shlex.join(argv)]

@@ -1,11 +1,13 @@
 """Decide before a run which jobs this host can do, and say why not for the others."""
 
 import ctypes
+import math
 import mmap
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,22 +18,28 @@ from mitpack.files import MIB
 from mitpack.host import mounts
 from mitpack.host.limits import Limits
 from mitpack.records.run import Skip
+from mitpack.running.launch import MPIRUN
 from mitpack.running.programs import LAUNCHERS, missing_compilers
 
 _IO_URING_SETUP = 425  # The same on x86-64, arm64, POWER and IBM Z.
 _ANOTHER_SCRATCH = "Choose another folder with --scratch."
 
 
+class Disk(Struct, frozen=True, kw_only=True):
+    device: int
+    free_mib: float | None
+    lacking: dict[Feature, str]
+
+
 class Capacity(Struct, frozen=True, kw_only=True):
     """What the host has to offer. None is an amount that could not be read."""
 
-    scratch: Path
-    file_system: str | None
-    disk_mib: float | None
+    disks: dict[Path, Disk]
     shm_mib: float | None
     memory_mib: float | None
     cpus: int
     cpu_flags: frozenset[str]
+    supplied: Collection[str]
     lacking: dict[Feature, str]
 
 
@@ -73,25 +81,29 @@ def _io_uring_refusal() -> str | None:
     return None
 
 
-def survey(jobs: Sequence[Job], scratch: Path, limits: Limits, cpu_flags: frozenset[str]) -> Capacity:
+def _disk(scratch: Path, wanted: Collection[Feature]) -> Disk:
     folder = nearest_folder(scratch)
     file_system = mounts.file_system(folder)
-    wanted = {feature for job in jobs for feature in job.spec.needs.features}
     lacking: dict[Feature, str] = {}
     if file_system in mounts.IN_MEMORY:
         lacking["disk"] = f"{scratch} is on {file_system}, which has no disk behind it. {_ANOTHER_SCRATCH}"
         lacking["direct-io"] = lacking["disk"]
     elif "direct-io" in wanted and (refusal := _direct_io_refusal(folder)):
         lacking["direct-io"] = f"{scratch} ({file_system}) refuses direct I/O: {refusal}. {_ANOTHER_SCRATCH}"
+    return Disk(device=folder.stat().st_dev, free_mib=free_mib(folder), lacking=lacking)
+
+
+def survey(jobs: Sequence[Job], limits: Limits, cpu_flags: frozenset[str], supplied: Collection[str]) -> Capacity:
+    wanted = {feature for job in jobs for feature in job.spec.needs.features}
+    lacking: dict[Feature, str] = {}
     if "io_uring" in wanted and (refusal := _io_uring_refusal()):
         lacking["io_uring"] = (
             f"io_uring is not allowed here ({refusal}): the kernel lacks it, kernel.io_uring_disabled is set, or a "
             "container's seccomp filter blocks it."
         )
     return Capacity(
-        scratch=scratch,
-        file_system=file_system,
-        disk_mib=free_mib(folder),
+        disks={path: _disk(path, wanted) for path in {path for job in jobs for path in job.place.folders}},
+        supplied=supplied,
         shm_mib=free_mib(Path("/dev/shm")) or 0,
         memory_mib=None if limits.memory_available is None else limits.memory_available / MIB,
         cpus=len(limits.cpus),
@@ -104,27 +116,36 @@ def _missing_software(job: Job) -> Iterator[str]:
     remedy = "Install it, or use the image."
     for compiler in missing_compilers(job.suite) + missing_compilers(LAUNCHERS):
         yield f"{compiler} is not on PATH, and is needed to build the pack's programs. {remedy}"
-    programs = [argv[0] for argv in (job.command, job.setup, job.prepare, job.check) if argv]
-    programs += [*job.spec.needs.programs, *["mpirun"] * bool(job.ranks), *["hyperfine"] * job.timed]
+    programs = [argv[0] for argv in (job.command, job.setup, job.prepare, job.check, job.service) if argv]
+    programs += [*job.spec.needs.programs, *filter(None, [MPIRUN.get(job.spec.launcher)]), *["hyperfine"] * job.timed]
+    provided = {*job.suite.programs, *job.spec.needs.supplied}
     for program in programs:
         made_in_scratch = "/" in program and not program.startswith("/") and not job.users_own
-        if not (program in job.suite.programs or made_in_scratch or shutil.which(program)):
+        if not (program in provided or made_in_scratch or shutil.which(program)):
             yield f"{program} is {'no executable file' if '/' in program else 'not on PATH'}. {remedy}"
-    for path in job.inputs:
+    for path in (*job.inputs, *job.needed_files):
         if not os.access(path, os.R_OK):
             yield f"its input {path} is missing or unreadable. {remedy}"
 
 
-def _obstacles(job: Job, host: Capacity, disk_mib: float) -> Iterator[str]:
+def _obstacles(job: Job, host: Capacity, disk_mib: Counter[int]) -> Iterator[str]:
+    if job.suite.left_out:
+        yield "not in this image, which was built with fewer suites. Use the full one, from `make image`."
+    for name in job.spec.needs.supplied:
+        if name not in host.supplied:
+            yield f"{name} is not part of the pack. To run your own build, put it on PATH or in a folder for --tools."
     for flag in job.spec.needs.cpu_flags:
         if flag not in host.cpu_flags:
             yield f"the CPU lacks {flag}."
     yield from _missing_software(job)
-    yield from (host.lacking[feature] for feature in job.spec.needs.features if feature in host.lacking)
+    for lacking in (host.lacking, *(host.disks[path].lacking for path in job.place.disks)):
+        yield from (lacking[feature] for feature in job.spec.needs.features if feature in lacking)
+    disks = {path: host.disks[path] for path in job.place.folders if job.disk_mib}
     if job.ranks and job.ranks > host.cpus:
-        yield f"it has {job.ranks} ranks, and {host.cpus} CPUs are usable. Lower them with --set {job.name}.ranks=N."
+        remedy = f"Lower them with --set {job.name}.ranks=N." if job.ranks > 2 else "Give mitpack two CPUs."
+        yield f"it has {job.ranks} ranks, each of which needs a CPU, and mitpack may use {host.cpus}. {remedy}"
     for place, needed, free, remedy in (
-        (f"disk in {host.scratch}", disk_mib, host.disk_mib, _ANOTHER_SCRATCH),
+        *((f"disk in {path}", disk_mib[disk.device], disk.free_mib, _ANOTHER_SCRATCH) for path, disk in disks.items()),
         ("memory", job.memory_mib, host.memory_mib, "Free some, or choose a smaller size with --profile or --set."),
         ("/dev/shm", job.shm_mib, host.shm_mib, f"Under Docker or Podman, add --shm-size={2 * job.shm_mib:.0f}m."),
     ):
@@ -137,11 +158,14 @@ def sort_out(jobs: Sequence[Job], host: Capacity) -> tuple[list[Job], list[Skip]
     runnable: list[Job] = []
     skipped = []
     # What a setup makes stays for the whole run. Any other job's files go after each trial.
-    held = passing = 0.0
+    held, passing = Counter[int](), Counter[int]()
     for job in jobs:
-        with_it = (held + job.disk_mib, passing) if job.setup else (held, max(passing, job.disk_mib))
-        if reason := next(_obstacles(job, host, sum(with_it) if job.disk_mib else 0), None):
-            skipped.append(Skip(benchmark=job.name, reason=reason))
+        own = Counter[int]()
+        for path in job.place.folders:
+            own[host.disks[path].device] += math.ceil(job.disk_mib / len(job.place.folders))
+        with_it = (held + own, passing) if job.setup else (held, passing | own)
+        if reason := next(_obstacles(job, host, with_it[0] + with_it[1]), None):
+            skipped.append(Skip(benchmark=job.name, reason=reason, scratch=job.place.target))
         else:
             runnable.append(job)
             held, passing = with_it

@@ -16,11 +16,18 @@ from mitpack.catalog.schema import Program, Suite
 from mitpack.errors import InputError
 from mitpack.files import writing
 
+COUNTER = "libmitpack-count.so"
+LOOPBACK = "libmitpack-loopback.so"
 LAUNCHERS = Suite(
     name="mitpack",
     folder=pack.PACKAGE / "running" / "native",
     share=pack.SHARE,
-    programs={"mitpack-supervise": Program(sources=("supervise.c",)), "mitpack-enter": Program(sources=("enter.c",))},
+    programs={
+        "mitpack-supervise": Program(sources=("supervise.c",)),
+        "mitpack-enter": Program(sources=("enter.c",)),
+        COUNTER: Program(sources=("count.c",), flags=("-O2", "-shared", "-fPIC", "-fno-builtin", "-pthread", "-ldl")),
+        LOOPBACK: Program(sources=("loopback.c",), flags=("-O2", "-shared", "-fPIC")),
+    },
 )
 
 

@@ -18,31 +18,38 @@ class Slot(Struct, frozen=True):
 
 
 def schedule(jobs: Sequence[Job], plan: Plan) -> list[Slot]:
-    """Shuffled rounds, so that drift spreads over all benchmarks. A live pair is adjacent, in random order."""
+    """Shuffled rounds, so that drift spreads over all benchmarks. A live pair is adjacent, in random order.
+
+    A job with a service comes afterwards, with its trials together, so that its daemon disturbs no other.
+    """
     chance = random.Random(plan.seed)
     arms = 2 if plan.toggle else 1
     first = 1 if plan.profile == "smoke" and not plan.toggle else 0
+    groups = [[job for job in jobs if not job.service], *([job] for job in jobs if job.service)]
     return [
         Slot(job, number, arm)
+        for group in groups
         for number in range(first, plan.rounds + 1)
-        for job in chance.sample(jobs, len(jobs))
+        for job in chance.sample(group, len(group))
         for arm in chance.sample(range(arms), arms)
     ]
 
 
 class Forecast:
-    """The time left: by the suites' estimates at first, and by each benchmark's latest trial once it has one."""
+    """The time left: by the suites' estimates at first, and by each job's latest trial once it has one."""
 
     def __init__(self, slots: Sequence[Slot]) -> None:
-        self._left = Counter(slot.job.name for slot in slots)
-        self._seconds = {slot.job.name: slot.job.seconds for slot in slots}
+        self._left = Counter(slot.job.title for slot in slots)
+        self._seconds = {slot.job.title: slot.job.seconds for slot in slots}
+        self._starts = {slot.job.title: slot.job.spec.service.seconds for slot in slots if slot.job.spec.service}
 
-    def took(self, benchmark: str, seconds: float) -> None:
-        self._left[benchmark] -= 1
-        self._seconds[benchmark] = seconds
+    def took(self, title: str, seconds: float) -> None:
+        self._left[title] -= 1
+        if self._starts.pop(title, None) is None:  # The first trial's time includes the service's start.
+            self._seconds[title] = seconds
 
-    def drop(self, benchmark: str) -> None:
-        self._left[benchmark] = 0
+    def drop(self, title: str) -> None:
+        self._left[title] = 0
 
     @property
     def trials_left(self) -> int:
@@ -50,4 +57,4 @@ class Forecast:
 
     @property
     def seconds_left(self) -> float:
-        return sum(count * self._seconds[name] for name, count in self._left.items())
+        return sum(count * self._seconds[name] for name, count in self._left.items()) + sum(self._starts.values())

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
@@ -25,7 +26,8 @@ from mitpack.running.arms import Arm, boot_arm, live_arms
 from mitpack.running.launch import launch_settings
 from mitpack.running.preflight import free_mib, nearest_folder
 from mitpack.running.schedule import Forecast, Slot, schedule
-from mitpack.running.workbench import Outcome, Workbench, scratch_folder
+from mitpack.running.supplied import Supplied
+from mitpack.running.workbench import Outcome, Workbench
 from mitpack.storage.writing import OUTPUT_REMEDY, RunWriter, new_run_id
 
 # One failure may be chance. After two in a row, more would only cost time limits.
@@ -38,7 +40,8 @@ class Request(Struct, frozen=True, kw_only=True):
     plan: Plan
     label: str | None
     output: Path
-    scratch: Scratch
+    scratch: tuple[Scratch, ...]
+    supplied: dict[str, Supplied]
     host: Fingerprint
     limits: Limits
 
@@ -59,8 +62,8 @@ def measure(request: Request, listener: Listener) -> tuple[Run, Path]:
     _check_room(request.output, len(slots))
     tools, observed, toggle = programs.launchers(), request.host.observed, request.plan.toggle
     arms = live_arms(tools, observed, toggle) if toggle else [boot_arm(tools, observed, request.label)]
-    with scratch_folder(Path(request.scratch.paths[0]), ".mitpack-scratch-") as scratch:
-        workbench = Workbench(scratch, request.jobs, tools, request.limits)
+    with ExitStack() as owner:
+        workbench = Workbench(owner, request.jobs, tools, request.limits, request.supplied)
         writer = RunWriter(request.output, _header(request, arms))
         listener.opened(writer.folder)
         complete = False
@@ -92,11 +95,11 @@ def _header(request: Request, arms: Sequence[Arm]) -> Run:
         kind="live" if toggle else "boot",
         hosts=(Host(name=host.name, boot=host.boot, cpu=host.cpu, virtual=host.virtual, settings=host.settings),),
         conditions=tuple(arm.condition for arm in arms),
-        benchmarks=tuple(map(describe, request.jobs)),
+        benchmarks=tuple({job.name: describe(job) for job in request.jobs}.values()),
         pack=pack.identify(),
         plan=request.plan,
         started=started,
-        scratch=(request.scratch,),
+        scratch=request.scratch,
         skipped=request.skipped,
     )
 
@@ -115,12 +118,12 @@ def _run_slots(
     failures: Counter[str] = Counter()
     logged: set[str] = set()
     for slot in slots:
-        name = slot.job.name
+        name = slot.job.title
         if failures[name] >= GIVE_UP_AFTER:
             continue
         listener.starting(slot, forecast)
         started, clock = datetime.now(UTC), time.monotonic()
-        outcome = workbench.execute(slot.job, arms[slot.arm])
+        outcome = workbench.execute(slot.job, arms[slot.arm], warmup=slot.round == 0)
         changed = [key for key, value in probe.runtime_switches().items() if value != switches.get(key)]
         if changed:
             outcome = Outcome(output=outcome.output, failure=f"the host changed during the run: {', '.join(changed)}")
@@ -144,6 +147,7 @@ def _run_slots(
 
 def _trial(request: Request, slot: Slot, arm: Arm, outcome: Outcome, started: datetime) -> Trial:
     job = slot.job
+    hashes = {f"SHA-256 of {name}": request.supplied[name].sha256 for name in job.spec.needs.supplied}
     return Trial(
         benchmark=job.name,
         condition=arm.id,
@@ -152,7 +156,7 @@ def _trial(request: Request, slot: Slot, arm: Arm, outcome: Outcome, started: da
         status="failed" if outcome.failure else "ok",
         params=job.params,
         samples=outcome.samples,
-        scratch=request.scratch.name if job.uses_scratch else None,
+        scratch=job.place.target,
         started=started,
         seconds=outcome.seconds,
         round=slot.round,
@@ -160,7 +164,8 @@ def _trial(request: Request, slot: Slot, arm: Arm, outcome: Outcome, started: da
         pair=slot.round if request.plan.toggle else None,
         usage=outcome.usage,
         placement=outcome.placement,
-        settings=launch_settings(job) | lines.settings(outcome.output),
+        settings=launch_settings(job) | lines.settings(outcome.output) | hashes,
+        footprint=outcome.footprint,
         warnings=lines.warnings(outcome.output),
         reason=outcome.failure,
     )

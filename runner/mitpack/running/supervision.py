@@ -1,7 +1,10 @@
-"""Run one command under mitpack-supervise, and read what mitpack-enter reported."""
+"""Run one command under mitpack-supervise, and read what mitpack-enter and the counter reported."""
 
+import re
+import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +13,7 @@ from msgspec import Struct
 
 from mitpack.host.cpu import Fields, first, split_fields
 from mitpack.parsers.result import OutputError
-from mitpack.records.run import Usage
+from mitpack.records.run import Footprint, Usage
 
 
 class Ending(Struct, frozen=True):
@@ -20,10 +23,11 @@ class Ending(Struct, frozen=True):
     usage: Usage
 
 
-def supervise(
+@contextmanager
+def supervised(
     supervisor: Path, argv: Sequence[str], *, limit: float, log: Path, cwd: Path | None, env: Mapping[str, str]
-) -> Ending:
-    """Sleeps until the command's whole tree is gone, also when an interrupt cuts it short."""
+) -> Iterator[subprocess.Popen[bytes]]:
+    """On leaving, the command's whole tree is gone, also when an interrupt cuts it short."""
     with subprocess.Popen(
         [str(supervisor), str(limit), str(log), *argv],
         cwd=cwd,
@@ -34,13 +38,36 @@ def supervise(
         start_new_session=True,
     ) as process:
         try:
-            report, complaint = process.communicate()
+            yield process
         finally:
             process.terminate()
             process.wait()
+
+
+def wait_for_end(process: subprocess.Popen[bytes]) -> Ending:
+    report, complaint = process.communicate()
     if process.returncode:
         raise OutputError(f"its supervisor failed: {complaint.decode(errors='replace').strip() or 'it was killed'}")
     return msgspec.json.decode(report, type=Ending)
+
+
+def require_success(what: str, ending: Ending, limit: float) -> None:
+    if ending.ending == "timed-out":
+        raise OutputError(f"{what} passed the time limit of {limit:g} s, which --time-limit raises")
+    if ending.ending == "stopped":
+        raise OutputError(f"{what} was stopped from outside")
+    if ending.status:
+        killer = f" ({signal.strsignal(ending.status - 128)})" if 128 < ending.status < 160 else ""
+        raise OutputError(f"{what} ended with exit status {ending.status}{killer}")
+
+
+def reported_footprint(report: str) -> Footprint | None:
+    """From the counter's line for each process. A static program has none."""
+    processes = [tuple(map(int, line)) for line in re.findall(r"^(\d+) (\d+) (\d+)$", report, re.M)]
+    if not processes:
+        return None
+    allocations, sizes, peaks = zip(*processes, strict=True)
+    return Footprint(allocations=sum(allocations), allocated_bytes=sum(sizes), peak_virtual_bytes=max(peaks))
 
 
 def reported_statuses(report: str) -> list[Fields]:

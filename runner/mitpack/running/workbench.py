@@ -1,12 +1,9 @@
 """Execute one trial in a scratch folder of its own."""
 
 import os
-import shutil
-import signal
-import stat
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,20 +11,23 @@ from msgspec.structs import replace
 
 from mitpack.catalog.planning import Job
 from mitpack.catalog.schema import Suite
-from mitpack.files import MIB, read_fact, writing
+from mitpack.files import MIB, read_fact
 from mitpack.host.cpu import first
 from mitpack.host.limits import Limits, throttled_seconds
 from mitpack.host.process import process_state
 from mitpack.parsers.result import OutputError
-from mitpack.records.run import Sample, Usage
-from mitpack.running import checks, launch, programs
+from mitpack.records.run import Footprint, Sample, Usage
+from mitpack.running import checks, launch, programs, supervision
 from mitpack.running.arms import Arm
 from mitpack.running.launch import TrialFolder
 from mitpack.running.preflight import free_mib
-from mitpack.running.supervision import Ending, reported_statuses, supervise
+from mitpack.running.scratch import ScratchArea
+from mitpack.running.services import Daemon
+from mitpack.running.supervision import Ending, require_success
+from mitpack.running.supplied import Supplied
 
 OUTPUT_LIMIT_MIB = 64
-SCRATCH_REMEDY = "Free some space or mend its permissions, or choose another folder with --scratch."
+_UNTIL_STOPPED = 1e9
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
@@ -36,54 +36,102 @@ class Outcome(Struct, frozen=True, kw_only=True):
     samples: tuple[Sample, ...] = ()
     seconds: float | None = None
     usage: Usage | None = None
+    footprint: Footprint | None = None
     placement: tuple[str, ...] = ()
 
 
 class Workbench:
-    """Owns one new folder in the scratch target, and touches nothing else there."""
+    """Whatever it makes or starts is gone once `owner` closes."""
 
-    def __init__(self, folder: Path, jobs: Sequence[Job], tools: programs.Launchers, limits: Limits) -> None:
-        self._folder, self._tools, self._limits = folder, tools, limits
+    def __init__(
+        self,
+        owner: ExitStack,
+        jobs: Sequence[Job],
+        tools: programs.Launchers,
+        limits: Limits,
+        supplied: Mapping[str, Supplied],
+    ) -> None:
+        self._owner, self._tools, self._limits, self._supplied = owner, tools, limits, supplied
         self._paths = {
             suite.name: _search_path(suite) for suite in {job.suite.name: job.suite for job in jobs}.values()
         }
+        self._area = ScratchArea(jobs, owner)
         self._shared: dict[str, Path] = {}
+        self._daemons: dict[tuple[str, str], Daemon] = {}
+        self._daemons_owner = owner.enter_context(ExitStack())
 
-    def execute(self, job: Job, arm: Arm) -> Outcome:
-        with scratch_folder(self._folder, "trial-") as path:
+    def execute(self, job: Job, arm: Arm, warmup: bool) -> Outcome:
+        if any(title != job.title for title, _ in self._daemons):
+            self._stop_daemons()
+        with ExitStack() as trial:
+            path = self._area.new(job.place.disks[0], "trial-", trial)
             folder, outcome = TrialFolder(path), Outcome()
             try:
-                self._prepare(job, folder)
-                ending = self._measure(job, arm, folder)
+                self._prepare(job, arm, folder, trial)
+                ending = self._measure(job, arm, folder, counting=warmup and job.spec.count_memory)
                 outcome = Outcome(seconds=ending.seconds, usage=ending.usage)
-                _require_success("it", ending, job)
+                if not all(daemon.alive for daemon in self._daemons.values()):
+                    raise OutputError("its service ended before the trial did")
+                require_success("it", ending, job.time_limit)
                 return self._check(job, arm, folder, outcome)
             except (OutputError, OSError) as error:
-                full = ". The scratch folder is full" if (free_mib(path) or 0) < 1 else ""
-                return replace(outcome, output=_tail(folder.log), failure=f"{error}{full}")
+                full = any((free_mib(disk) or 0) < 1 for disk in job.place.folders)
+                logs = [_tail(daemon.folder.log) for daemon in self._daemons.values()]
+                self._stop_daemons()  # What state the failure left them in is unknown.
+                failure = f"{error}{'. The scratch folder is full' * full}"
+                return replace(outcome, output="".join([*logs, _tail(folder.log)]), failure=failure)
 
-    def _prepare(self, job: Job, folder: TrialFolder) -> None:
-        folder.home.mkdir()
-        _furnish(folder.work, job)
+    def _prepare(self, job: Job, arm: Arm, folder: TrialFolder, trial: ExitStack) -> None:
+        self._furnish(job, folder, trial)
         if job.setup:
             (folder.work / "shared").symlink_to(self._set_up(job, folder))
+        if job.service:
+            (folder.work / "service").symlink_to(self._daemon(job, arm).folder.work)
         if job.prepare:
-            _require_success("its preparation", self._supervise(job.prepare, job, folder.work, folder), job)
+            self._step("its preparation", job.prepare, job, folder)
         folder.log.write_bytes(b"")
 
-    def _set_up(self, job: Job, folder: TrialFolder) -> Path:
-        """The folder that the job's setup made. It runs once, and again only if it failed."""
-        if job.name not in self._shared:
-            shared = Path(tempfile.mkdtemp(prefix="shared-", dir=self._folder))
-            _furnish(shared, job)
-            _require_success("its setup", self._supervise(job.setup, job, shared, folder), job)
-            self._shared[job.name] = shared
-        return self._shared[job.name]
+    def _furnish(self, job: Job, folder: TrialFolder, owner: ExitStack) -> None:
+        self._area.furnish(folder, job, owner)
+        for name in job.spec.needs.supplied:
+            # Only these join the PATH: the rest of a lab's folder must not shadow the pack's programs.
+            folder.supplied.mkdir(exist_ok=True)
+            (folder.supplied / name).symlink_to(self._supplied[name].path)
 
-    def _measure(self, job: Job, arm: Arm, folder: TrialFolder) -> Ending:
+    def _set_up(self, job: Job, trial: TrialFolder) -> Path:
+        """The folder that the job's setup made. It runs once, and again only if it failed."""
+        if job.title not in self._shared:
+            folder = TrialFolder(self._area.new(job.place.disks[0], "shared-", self._owner))
+            self._furnish(job, folder, self._owner)
+            folder.log = trial.log
+            self._step("its setup", job.setup, job, folder)
+            self._shared[job.title] = folder.work
+        return self._shared[job.title]
+
+    def _daemon(self, job: Job, arm: Arm) -> Daemon:
+        """Each side of a live run has its own, since a daemon does much of the work that is measured."""
+        key = (job.title, arm.id)
+        if key not in self._daemons and job.spec.service:
+            folder = TrialFolder(self._area.new(job.place.disks[0], "service-", self._daemons_owner))
+            self._furnish(job, folder, self._daemons_owner)
+            argv = [str(self._tools.enter), str(folder.states), arm.switch, "any", *job.service]
+            process = self._daemons_owner.enter_context(self._start(argv, job, folder, _UNTIL_STOPPED))
+            self._daemons[key] = Daemon(folder, process)
+            self._daemons[key].wait_until(job.spec.service.ready, job.time_limit)
+        return self._daemons[key]
+
+    def _stop_daemons(self) -> None:
+        self._daemons.clear()
+        self._daemons_owner.close()
+
+    def _measure(self, job: Job, arm: Arm, folder: TrialFolder, counting: bool) -> Ending:
+        if counting:
+            counter = programs.locate(programs.LAUNCHERS, programs.COUNTER)
+            job = replace(job, command=launch.counted_command(job, counter, folder))
         argv = launch.trial_argv(job, folder, self._tools.enter, arm.switch, self._limits.cpus, self._limits.cores)
         before = throttled_seconds(self._limits)
-        ending = self._supervise(argv, job, folder.work, folder)
+        with self._start(argv, job, folder, job.time_limit) as process:
+            ending = supervision.wait_for_end(process)
         throttled = None if before is None else (throttled_seconds(self._limits) or before) - before
         return replace(ending, usage=replace(ending.usage, throttled_seconds=throttled))
 
@@ -92,55 +140,38 @@ class Workbench:
             raise OutputError(f"it printed more than the limit of {OUTPUT_LIMIT_MIB} MiB")
         output = _tail(folder.log)
         samples = checks.checked_samples(job, output, read_fact(folder.timing) or "")
-        statuses = reported_statuses(read_fact(folder.states) or "")
+        statuses = supervision.reported_statuses(read_fact(folder.states) or "")
         checks.check_states(job, [process_state(status) for status in statuses], arm.observed.process)
         if job.check:
-            _require_success("its check", self._supervise(job.check, job, folder.work, folder), job)
+            self._step("its check", job.check, job, folder)
         placement = tuple(first(status, "cpus_allowed_list") or "" for status in statuses)
-        return replace(outcome, output=output, samples=samples, placement=placement)
+        footprint = supervision.reported_footprint(read_fact(folder.counts) or "")
+        return replace(outcome, output=output, samples=samples, placement=placement, footprint=footprint)
 
-    def _supervise(self, argv: Sequence[str], job: Job, cwd: Path, folder: TrialFolder) -> Ending:
-        return supervise(
+    def _step(self, what: str, argv: Sequence[str], job: Job, folder: TrialFolder) -> None:
+        with self._start(argv, job, folder, job.time_limit) as process:
+            require_success(what, supervision.wait_for_end(process), job.time_limit)
+
+    def _start(
+        self, argv: Sequence[str], job: Job, folder: TrialFolder, limit: float
+    ) -> AbstractContextManager[subprocess.Popen[bytes]]:
+        path = os.pathsep.join([*[str(folder.supplied)] * bool(job.spec.needs.supplied), self._paths[job.suite.name]])
+        variables = launch.environment(job, os.environ, path, folder.home)
+        if job.ranks:
+            variables |= launch.preloading(programs.locate(programs.LAUNCHERS, programs.LOOPBACK), variables)
+        return supervision.supervised(
             self._tools.supervise,
             argv,
-            limit=job.time_limit,
+            limit=limit,
             log=folder.log,
-            cwd=None if job.users_own else cwd,
-            env=launch.environment(job, os.environ, self._paths[job.suite.name], folder.home),
+            cwd=None if job.users_own else folder.work,
+            env=variables,
         )
-
-
-def _require_success(what: str, ending: Ending, job: Job) -> None:
-    if ending.ending == "timed-out":
-        raise OutputError(f"{what} passed the time limit of {job.time_limit:g} s, which --time-limit raises")
-    if ending.ending == "stopped":
-        raise OutputError(f"{what} was stopped from outside")
-    if ending.status:
-        killer = f" ({signal.strsignal(ending.status - 128)})" if 128 < ending.status < 160 else ""
-        raise OutputError(f"{what} ended with exit status {ending.status}{killer}")
-
-
-@contextmanager
-def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
-    with writing(parent, SCRATCH_REMEDY):
-        parent.mkdir(parents=True, exist_ok=True)
-        folder = tempfile.TemporaryDirectory(prefix=prefix, dir=parent.absolute(), ignore_cleanup_errors=True)
-    with folder as name:
-        yield Path(name)
 
 
 def _search_path(suite: Suite) -> str:
     own = [str(programs.locate(suite, name).parent) for name in suite.programs]
     return os.pathsep.join([*own, programs.search_path()])
-
-
-def _furnish(folder: Path, job: Job) -> None:
-    """Copy the inputs in, so that how the image is mounted has no part in a timing."""
-    folder.mkdir(exist_ok=True)
-    for source in job.inputs:
-        (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / source.name)
-    for copy in folder.rglob("*"):
-        copy.chmod(copy.stat().st_mode | stat.S_IWUSR)
 
 
 def _tail(log: Path) -> str:

@@ -31,6 +31,8 @@ static _Noreturn void fail(const char *action, const char *subject)
 static int local_rank(void)
 {
     const char *rank = getenv("OMPI_COMM_WORLD_LOCAL_RANK");
+    if (!rank)
+        rank = getenv("MPI_LOCALRANKID"); /* MPICH's */
     return rank ? atoi(rank) : 0;
 }
 

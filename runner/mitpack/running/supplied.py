@@ -1,0 +1,33 @@
+"""Programs that a lab brings. The pack digest doesn't cover them, so each trial records their hashes."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from mitpack.catalog.planning import Job
+from mitpack.errors import InputError
+
+
+class Supplied(Struct, frozen=True):
+    path: Path
+    sha256: str
+
+
+def find_supplied(jobs: Sequence[Job], tools: Sequence[Path]) -> dict[str, Supplied]:
+    """Those that can be found: in the --tools folders, or else on PATH."""
+    for folder in tools:
+        if not folder.is_dir():
+            raise InputError(f"--tools {folder}: not a folder. Name the one that holds the programs, and bind it.")
+    # The image sets its own PATH, and keeps the caller's for this alone.
+    callers = os.environ.get("MITPACK_CALLERS_PATH", "").split(os.pathsep)
+    folders = [*tools, *map(Path, filter(None, [*os.get_exec_path(), *callers]))]
+    found = {}
+    for name in {name for job in jobs for name in job.spec.needs.supplied}:
+        if path := next((folder / name for folder in folders if shutil.which(folder.absolute() / name)), None):
+            with path.open("rb") as file:
+                found[name] = Supplied(path.absolute(), hashlib.file_digest(file, "sha256").hexdigest())
+    return found

@@ -1,0 +1,43 @@
+"""Programs that a lab brings."""
+
+import hashlib
+import os
+
+import pytest
+
+from support import GOOD, SUITE_HEAD, write_tree
+
+SUITE = SUITE_HEAD + "[benchmarks.own]\ncommand = ['licensed']\nneeds.supplied = ['licensed']"
+
+
+def supply(folder, **scripts):
+    for name, script in scripts.items():
+        (write_tree(folder, {name: f"#!/bin/sh\n{script}\n"}) / name).chmod(0o755)
+    return hashlib.sha256((folder / "licensed").read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize("way", ["--tools", "PATH", "MITPACK_CALLERS_PATH"])
+def test_a_supplied_program_runs_and_its_hash_is_recorded(mitpack, tmp_path, way):
+    folder = tmp_path / "our tools"
+    digest = supply(folder, licensed=GOOD)
+    options, env = ([way, folder.name], {}) if way == "--tools" else ([], {way: f"{folder}:{os.environ['PATH']}"})
+    mitpack("run", *mitpack.suite(SUITE), "--profile", "smoke", *options, env=env)
+    assert mitpack.stored()["trials"][0]["settings"] == {"SHA-256 of licensed": digest}
+
+
+def test_the_rest_of_the_folder_shadows_nothing(mitpack, tmp_path):
+    supply(tmp_path / "tools", licensed=f"cat /dev/null && {GOOD}", cat="exit 1")
+    assert mitpack.json("run", *mitpack.suite(SUITE), "--trials", 1, "--tools", "tools")["benchmarks"][0]["median"] == 2
+
+
+def test_another_build_is_a_confounder(mitpack, tmp_path):
+    digests = [supply(tmp_path / name, licensed=f"{GOOD} # {name}") for name in "ab"]
+    for name in "ab":
+        mitpack("run", *mitpack.suite(SUITE), "--profile", "smoke", "--tools", name, "--label", name)
+    (comparison,) = mitpack.json("compare", "results")["comparisons"]
+    assert "SHA-256 of licensed: {} -> {}".format(*digests) in comparison["confounders"]
+
+
+def test_without_it_the_benchmark_is_skipped(mitpack):
+    assert "in a folder for --tools" in mitpack.refusal("run", *mitpack.suite(SUITE))
+    assert "--tools nowhere: not a folder" in mitpack.refusal("run", *mitpack.suite(SUITE), "--tools", "nowhere")
