@@ -60,6 +60,11 @@ def test_each_condition_meets_the_least_protected():
     assert found == [("unprotected", "full", "all"), ("unprotected", "kernel-only", "kernel")]
 
 
+def test_older_microcode_is_the_baseline_even_where_no_line_differs():
+    (comparison,) = compare([boot_run(v, around(1), observed=replace(ON, microcode=v)) for v in ("0x100", "0x3a")])
+    assert (comparison.baseline, comparison.contrast, comparison.adds_protection) == ("0x3a", "microcode", True)
+
+
 def test_one_condition_is_refused(mitpack, tmp_path):
     folder = save(tmp_path / "results", *(boot_run("on", around(1), observed=ON) for _ in range(2)))
     assert "only one condition, 'on'" in mitpack.refusal("compare", folder)

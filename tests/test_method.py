@@ -2,29 +2,22 @@
 
 import math
 import random
+from datetime import timedelta
 
 import numpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from scipy import stats
 
 from invented import around, boot_run, live_run
 from mitpack.analysis.compare import compare
-from mitpack.analysis.statistics import trimmed
+from mitpack.analysis.trimming import trimmed
 from mitpack.records.comparison import Method
-
-# ATLAS, "ATLAS plans for assessment of impact of SPECTRE and MELTDOWN patches", 2018.
-TRANSFORM_JOBS = [(6334.82, 6538.09), (6775.26, 7110.4), (6307.7, 6547.42), (6343.9, 6520.6)]
-HS06 = [
-    ((483, 480.5, 0.6), (0.52, -2.25, 3.37), 9),
-    ((643, 651.6, 2.9), (-1.32, -4.27, 1.72), 12),
-    ((369, 375.6, 0.7), (-1.76, -4.49, 1.05), 7),
-    ((433, 437.4, 0.9), (-1.01, -3.77, 1.84), 17),
-    ((515, 516.2, 4.3), (-0.23, -3.77, 3.43), 10),
-    ((518, 518.4, 1.2), (-0.08, -2.88, 2.81), 6),
-    ((515, 517.2, 3.5), (-0.43, -3.70, 2.96), 11),
-]
+from mitpack.records.run import Scratch
+from published import HS06, TRANSFORM_JOBS
+from simulation import DESIGNS, meets_targets, rates
 
 
 def only_row(runs, **options):
@@ -188,15 +181,59 @@ def test_swapping_rescaling_and_reordering(a, b, scale, chance):
         assert figures(rescaled) == pytest.approx(figures(row), rel=1e-5, abs=1e-6)
 
 
-def test_five_boots_cover_the_true_cost():
-    chance = random.Random(2)
+@pytest.mark.parametrize("design", ["5 boots", "5 boots, adaptive", "5 paired nodes"])
+def test_a_small_simulation_meets_the_targets(design):
+    found = rates(DESIGNS[design], 500)
+    assert meets_targets(found), found
 
-    def covered():
-        runs = []
-        for label in "abbaabbaab":
-            level = chance.lognormvariate(math.log(1.05) * (label == "b"), 0.01)
-            runs.append(boot_run(label, [level * chance.lognormvariate(0, 0.02) for _ in range(10)]))
-        row = only_row(runs)
-        return row.low_pct < 5 < row.high_pct
 
-    assert 0.92 < sum(covered() for _ in range(400)) / 400 < 0.98
+def test_paired_nodes_agree_with_scipy():
+    a, b = [10, 20, 15, 31], [10.4, 21.5, 15.2, 33]
+    runs = [boot_run(label, around(v), nodes=[str(n)]) for label, x in (("a", a), ("b", b)) for n, v in enumerate(x)]
+    expected, row = stats.ttest_rel(numpy.log(b), numpy.log(a)), only_row(runs)
+    assert [row.low_pct, row.high_pct] == to_percent(*expected.confidence_interval())
+    assert row.p_value == pytest.approx(expected.pvalue)
+
+
+def test_a_suites_mean_is_taken_within_each_boot():
+    chance = numpy.random.default_rng(0)
+    levels = {label: chance.lognormal(cost, 0.02, (4, 3)) for label, cost in (("a", 0), ("b", 0.1))}
+    runs = [
+        boot_run(label, {f"suite/{n}": around(v) for n, v in enumerate(boot)} | {"control": around(1), "x/y": [7, 7]})
+        for label, side in levels.items()
+        for boot in side
+    ]
+    means = {(mean.over, mean.name): mean for mean in compare(runs)[0].means}
+    expected = stats.ttest_ind(*(numpy.log(levels[label]).mean(axis=1) for label in "ba"), equal_var=False)
+    suite = means["suite", "suite"]
+    assert [suite.low_pct, suite.high_pct] == to_percent(*expected.confidence_interval())
+    assert (suite.replicates, len(means), len(means["all", "all"].benchmarks)) == ((4, 4), 2, 4)
+
+
+def test_a_mean_leaves_out_what_some_boots_lack():
+    runs = [boot_run(label, {"s/a": around(1), "s/b": around(1)}) for label in "aabb"]
+    runs += [
+        boot_run(label, {"s/a": around(1), "s/b": around(1), "s/c": around(v)}) for label, v in (("a", 1), ("b", 9))
+    ]
+    assert {(mean.benchmarks, round(mean.cost_pct)) for mean in compare(runs)[0].means} == {(("s/a", "s/b"), 0)}
+
+
+@pytest.mark.parametrize(
+    ("file_system", "together", "replicates"), [("lustre", True, 1), ("lustre", False, 3), ("ext4", True, 3)]
+)
+def test_nodes_that_load_one_file_system_at_once_are_one_replicate(file_system, together, replicates):
+    runs = []
+    for label in "ab":
+        own = [boot_run(label, around(1 + node / 50), nodes=[str(node)]) for node in range(3)]
+        for run in own:
+            start = own[0].started if together else run.started
+            runs.append(
+                replace(
+                    run,
+                    started=start,
+                    finished=start + timedelta(minutes=10),
+                    scratch=(Scratch(paths=("/scratch",), file_system=file_system),),
+                    benchmarks=(replace(run.benchmarks[0], workload_class="io"),),
+                )
+            )
+    assert only_row(runs).replicates == (replicates, replicates)

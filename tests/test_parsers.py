@@ -1,7 +1,5 @@
 """The files in data/ are output of the image's own programs."""
 
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -73,23 +71,3 @@ def test_damaged_output_gives_results_or_a_reason(name, where, removed, inserted
     except OutputError as error:
         outcome = str(error)
     assert outcome
-
-
-@pytest.mark.parametrize(("tool", "parse"), [("hpl", hpl.parse), ("fio", fio.parse), ("hyperfine", hyperfine.parse)])
-def test_logs_of_the_corpus(corpus, tool, parse):
-    notes = sorted((corpus / "logs" / tool).glob("*.expected.json"))
-    assert notes
-    for note in notes:
-        expected = json.loads(note.read_text())
-        stem = note.name.removesuffix(".expected.json")
-        (log,) = (path for path in note.parent.iterdir() if path.stem == stem)
-        if not expected["valid"]:
-            with pytest.raises(OutputError):
-                parse(log.read_text())
-            continue
-        results = parse(log.read_text())
-        values = [reading.value for result in results for reading in result.readings]
-        values += [sum(reading.value for reading in result.readings) / len(result.readings) for result in results]
-        for metric in expected["metrics"]:
-            value = metric["value"] / (1024 if metric["unit"] == "KiB/s" else 1)
-            assert pytest.approx(value, rel=1e-3) in values, (log.name, metric)

@@ -49,9 +49,11 @@ def test_the_page_has_the_conditions_and_what_compare_found(mitpack, page):
         "Vulnerable",
         "Mitigation: PTI",
     ]
-    assert section.locator(".cost").all_inner_texts() == ["+300%", "+0.0%", "-10.0%", "+1.0%"]
+    assert section.locator(".cost").all_inner_texts() == ["+300%", "+0.0%", "-10.0%", "+1.0%", "+38.1%"]
     verdicts = [text.split() for text in section.locator("td.verdict").all_inner_texts()]
-    assert verdicts == [[row["verdict"], "provisional"] for row in printed["comparisons"][0]["rows"]]
+    assert verdicts == [
+        [row["verdict"], "provisional"] for key in ("rows", "means") for row in printed["comparisons"][0][key]
+    ]
     assert "unprotected" in section.locator(".side").first.inner_text()
     assert "one opt-in mitigation" in page.locator("section").last.inner_text()
 

@@ -13,6 +13,7 @@ from mitpack.records.host import Condition
 from mitpack.records.run import FORMAT, Figure, Run, Source
 from mitpack.storage.journal import Measured, Started
 from mitpack.storage.reading import LIMIT_MIB, read_run
+from mitpack.storage.studies import read_study
 from support import DATA
 
 
@@ -23,12 +24,20 @@ def stored(tmp_path):
 
 
 def without_nulls(text):
-    """Keys that were added since a run was stored read as null."""
-    return json.loads(text, object_hook=lambda keys: {key: value for key, value in keys.items() if value is not None})
+    """Keys that were added since a run was stored read as null or false."""
+    return json.loads(
+        text, object_hook=lambda keys: {k: v for k, v in keys.items() if v is not None and v is not False}
+    )
 
 
 def test_a_format_1_run_opens_whole(stored):
     assert without_nulls(msgspec.json.encode(read_run(stored))) == without_nulls((stored / "run.json").read_text())
+
+
+def test_a_format_1_study_opens_whole():
+    study, runs = read_study(DATA / "study-format-1")
+    assert without_nulls(msgspec.json.encode(study)) == without_nulls((DATA / "study-format-1/study.json").read_text())
+    assert runs == []
 
 
 def test_the_journal_alone_gives_the_same_run(stored):
@@ -114,4 +123,4 @@ def test_paths_without_runs(mitpack, tmp_path):
     (tmp_path / "notes.txt").write_text("hello")
     assert "empty: there is no run in it" in mitpack.refusal("compare", "empty")
     assert "nowhere: No such file" in mitpack.refusal("compare", "nowhere")
-    assert "notes.txt: Not a directory" in mitpack.refusal("report", "notes.txt")
+    assert "notes.txt: not recognised as a table" in mitpack.refusal("report", "notes.txt")

@@ -1,73 +1,119 @@
 """Compare runs: the one way from stored trials to rows with verdicts."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-from mitpack.analysis import caveats, differences, memory, replicates, series, statistics, sweeps
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mitpack.analysis import caveats, differences, groups, memory, replicates, rows, series, sweeps
 from mitpack.analysis.replicates import Finding
-from mitpack.analysis.series import Match
-from mitpack.analysis.sides import Side, boot_sides, choose_baseline, live_sides
+from mitpack.analysis.sides import Side, boot_sides, choose_baseline, hub_of_study, live_sides, protection
 from mitpack.errors import InputError
 from mitpack.host.state import state
-from mitpack.records.comparison import Comparison, Method, Row, SideFacts, Verdict
+from mitpack.records.comparison import Comparison, Grouping, Mean, Method, Row, SideFacts
 from mitpack.records.run import Run, Toggle
 
 DEFAULT_METHOD = Method()
-Findings = list[tuple[Match, Finding]]
 
 
-def compare(runs: Sequence[Run], baseline: str | None = None, method: Method = DEFAULT_METHOD) -> list[Comparison]:
+class _Tally(Struct):
+    """What the groups of one comparison add up to."""
+
+    findings: list[Finding] = []
+    rows: list[Row] = []
+    means: list[Mean] = []
+    left_out: list[str] = []
+    drift: float = 0
+
+
+def compare(
+    runs: Sequence[Run], baseline: str | None = None, method: Method = DEFAULT_METHOD, by: Grouping | None = None
+) -> list[Comparison]:
     """Each condition against the baseline, then each live run against itself."""
     sides = boot_sides([run for run in runs if run.kind != "live"])
     comparisons = []
-    if len(sides) > 1:
+    between = partial(_between_boots, everyone=sides, method=method, by=by)
+    if baseline is None and (protected := hub_of_study(sides)):
+        comparisons = [between(side, protected) for side in sides if side is not protected]
+    elif len(sides) > 1:
         base = choose_baseline(sides, baseline)
-        comparisons = [_between_boots(base, side, sides, method) for side in sides if side is not base]
+        comparisons = [
+            replace(between(base, side), steps=tuple(between(lower, side) for lower in _below(side, base, sides)))
+            for side in sides
+            if side is not base
+        ]
     for run in runs:
         if run.kind == "live" and run.plan and run.plan.toggle:
-            comparisons.append(_within_live(run, run.plan.toggle, None if comparisons else baseline, method))
+            comparisons.append(_within_live(run, run.plan.toggle, None if comparisons else baseline, method, by))
     if not comparisons:
         found = f"only one condition, {sides[0].name!r}" if sides else "no trials"
         raise InputError(
             f"{', '.join(run.id for run in runs[:3])}{', ...' * (len(runs) > 3)}: {found}, and a comparison needs two. "
-            "Add a run from a boot with other mitigation settings or with another --label, or use `live`."
+            "Add a boot with other mitigation settings or under another label, or use `live`."
         )
     return comparisons
 
 
-def _between_boots(a: Side, b: Side, everyone: Sequence[Side], method: Method) -> Comparison:
-    matches, left_out = series.match(a, b)
-    controls = [match for match in matches if match.baseline.benchmark.control and match.headline]
-    drift = max((abs(replicates.across_boots(match, method, 0).estimate.d) for match in controls), default=0)
-    findings = [(match, replicates.across_boots(match, method, drift)) for match in matches]
-    warnings = [*caveats.of_conditions(a, b, everyone), *left_out, *caveats.of_findings(findings, method, drift)]
-    return _comparison(a, b, differences.contrast(a.observed, b.observed), findings, warnings, method)
+def _below(side: Side, base: Side, sides: Sequence[Side]) -> Iterator[Side]:
+    """The conditions, other than the baseline, from which `side` is one clean step up."""
+    others = [other for other in sides if other is not base]
+    if len(others) == 2 and not any(other.observed for other in others):
+        # Of three conditions that nothing was observed of, the order given is all there is to go by.
+        yield from others[:1] if side is others[1] else ()
+    for other in others:
+        if protection(other) < protection(side) and differences.contrast_between(other, side) != "other":
+            yield other
 
 
-def _within_live(run: Run, toggle: Toggle, baseline: str | None, method: Method) -> Comparison:
+def _between_boots(a: Side, b: Side, everyone: Sequence[Side], method: Method, by: Grouping | None) -> Comparison:
+    both, one_sided = groups.split(a, b, by)
+    tally = _Tally()
+    for group, sides in both.items():
+        matches, left_out = series.match(*sides)
+        controls = [replicates.across_boots(m, method, 0) for m in matches if m.control and m.headline]
+        drift = max((abs(control.estimate.d) for control in controls), default=0)
+        findings = [replicates.across_boots(match, method, drift) for match in matches]
+        tally.findings += findings
+        tally.rows += rows.rows(findings, group, method)
+        tally.means += rows.means(
+            findings, group, method, partial(replicates.estimate_boots, method=method, drift=drift)
+        )
+        tally.left_out += left_out
+        tally.drift = max(tally.drift, drift)
+    warnings = [*caveats.of_conditions(a, b, everyone, by), *caveats.of_groups(by, len(both), one_sided)]
+    return _comparison(a, b, differences.contrast_between(a, b), tally, warnings, method)
+
+
+def _within_live(run: Run, toggle: Toggle, baseline: str | None, method: Method, by: Grouping | None) -> Comparison:
     a, b = live_sides(run)
     if baseline is not None and choose_baseline([a, b], baseline) is b:
         a, b = b, a
+    group = next(iter(groups.split(a, b, by)[0]), None)
     matches, left_out = series.match(a, b)
-    findings = [(match, finding) for match in matches if (finding := replicates.across_pairs(match))]
-    warnings = [*caveats.of_live(toggle, a), *left_out, *caveats.of_findings(findings, method, 0)]
-    return _comparison(a, b, f"live:{toggle}", findings, warnings, method)
+    findings = list(filter(None, map(replicates.across_pairs, matches)))
+    means = rows.means(findings, group, method, replicates.estimate_pairs)
+    tally = _Tally(findings, rows.rows(findings, group, method), means, left_out)
+    return _comparison(a, b, f"live:{toggle}", tally, list(caveats.of_live(toggle, a)), method)
 
 
-def _comparison(a: Side, b: Side, contrast: str, findings: Findings, warnings: list[str], method: Method) -> Comparison:
-    rows = _rows(findings, method)
+def _comparison(a: Side, b: Side, contrast: str, tally: _Tally, warnings: list[str], method: Method) -> Comparison:
+    matches = [finding.match for finding in tally.findings]
+    of_findings = caveats.of_findings(tally.findings, method, tally.drift)
     return Comparison(
         baseline=a.name,
         candidate=b.name,
         contrast=contrast,
         sides=(_facts(a), _facts(b)),
-        mitigations=differences.mitigations(a.observed, b.observed),
-        confounders=differences.confounders(a, b, {match.key.benchmark for match, _ in findings}),
-        warnings=(*warnings, *caveats.of_runs(a, b)),
+        mitigations=differences.mitigations_between(a, b),
+        confounders=differences.confounders(a, b, {match.key.benchmark for match in matches}),
+        warnings=tuple(dict.fromkeys([*warnings, *tally.left_out, *of_findings, *caveats.of_runs(a, b)])),
         method=method,
-        rows=rows,
-        sweeps=sweeps.thresholds(rows, method),
-        memory=tuple(memory.footprints(a, b, [match for match, _ in findings])),
+        rows=tuple(tally.rows),
+        sweeps=sweeps.thresholds(tally.rows, method),
+        memory=tuple(memory.footprints(a, b, matches)),
+        means=tuple(tally.means),
+        adds_protection=protection(a) < protection(b),
     )
 
 
@@ -83,54 +129,4 @@ def _facts(side: Side) -> SideFacts:
         virtual=any(host.virtual for host in hosts),
         boots=len({(host.name, host.boot) for host in hosts}),
         runs=tuple(part.run.id for part in side.parts),
-    )
-
-
-def _rows(findings: Findings, method: Method) -> tuple[Row, ...]:
-    """Headline metrics are tested as one group and the others as a second. The control is in neither."""
-    rows = {}
-    for headline in (True, False):
-        group = [(m, f) for m, f in findings if m.headline == headline and not m.baseline.benchmark.control]
-        verdicts = statistics.verdicts([finding.estimate for _, finding in group], method)
-        for (match, finding), verdict in zip(group, verdicts, strict=True):
-            advice = None
-            if verdict == "inconclusive":
-                advice = statistics.replicates_to_settle(finding.estimate, len(group), method)
-            rows[match.key] = _row(match, finding, verdict, advice, method)
-    for match, finding in findings:
-        if match.baseline.benchmark.control:
-            steady = statistics.is_negligible(finding.estimate, method)
-            rows[match.key] = _row(match, finding, "no-change" if steady else "inconclusive", None, method)
-    return tuple(rows[match.key] for match, _ in findings)
-
-
-def _row(match: Match, finding: Finding, verdict: Verdict, advice: int | None, method: Method) -> Row:
-    estimate, benchmark, metric = finding.estimate, match.baseline.benchmark, match.baseline.metric
-    bounds = statistics.interval(estimate, method)
-    sign = 1 if metric.better == "lower" else -1
-    return Row(
-        benchmark=benchmark.name,
-        metric=metric.name,
-        scratch=match.key.scratch,
-        nodes=match.key.nodes,
-        group=None,
-        cost_pct=statistics.percent(estimate.d),
-        low_pct=statistics.percent(bounds[0]) if bounds else None,
-        high_pct=statistics.percent(bounds[1]) if bounds else None,
-        verdict=verdict,
-        provisional=estimate.design in ("provisional", "cost-only"),
-        headline=match.headline,
-        control=benchmark.control,
-        stand_in=benchmark.stand_in,
-        stands_for=benchmark.stands_for,
-        unit=metric.unit,
-        better=metric.better,
-        baseline_value=math.exp(min(700, sign * estimate.baseline)),
-        candidate_value=math.exp(min(700, sign * (estimate.baseline + estimate.d))),
-        design=estimate.design,
-        trials=finding.trials,
-        replicates=estimate.replicates,
-        p_value=statistics.p_value(estimate),
-        settles_at=advice,
-        sweep=benchmark.sweep,
     )

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from mitpack.analysis.sides import Side
 from mitpack.host import bootflags
 from mitpack.host.state import state, status
@@ -18,7 +20,7 @@ def _aspects(observed: Observation) -> dict[str, str | None]:
     return {
         **observed.vulnerabilities,
         "microcode": observed.microcode,
-        "boot flags": " ".join(observed.boot_flags) or "none",
+        "boot flags": " ".join(bootflags.effective(observed.boot_flags)) or "none",
         "SMT": observed.smt,
         "ibpb flag": None if observed.ibpb is None else "present" if observed.ibpb else "absent",
         "process: store bypass": observed.process.store_bypass,
@@ -38,6 +40,25 @@ def mitigations(a: Observation | None, b: Observation | None) -> tuple[Differenc
     )
 
 
+def _by_processor(a: Side, b: Side) -> dict[str, tuple[Observation | None, Observation | None]]:
+    before, after = a.observations, b.observations
+    return {kind: (before[kind], after[kind]) for kind in before if kind in after} or {"": (a.observed, b.observed)}
+
+
+def mitigations_between(a: Side, b: Side) -> tuple[Difference, ...]:
+    pairs = _by_processor(a, b)
+    return tuple(
+        replace(difference, name=f"{difference.name} ({kind})") if len(pairs) > 1 else difference
+        for kind, pair in pairs.items()
+        for difference in mitigations(*pair)
+    )
+
+
+def contrast_between(a: Side, b: Side) -> str:
+    found = {contrast(*pair) for pair in _by_processor(a, b).values()}
+    return found.pop() if len(found) == 1 else "other"
+
+
 def contrast(a: Observation | None, b: Observation | None) -> str:
     """The same for either order of the sides. Whatever isn't one clean step is `other`."""
     if a is None or b is None or a.process.seccomp != b.process.seccomp:
@@ -49,7 +70,9 @@ def contrast(a: Observation | None, b: Observation | None) -> str:
         for name in a.vulnerabilities | b.vulnerabilities
         if _SMT_CLAUSE.sub("", a.vulnerabilities.get(name, "")) != _SMT_CLAUSE.sub("", b.vulnerabilities.get(name, ""))
     ]
-    flags = {flag.partition("=")[0] for flag in set(a.boot_flags) ^ set(b.boot_flags)}
+    flags = {
+        flag.partition("=")[0] for flag in {*bootflags.effective(a.boot_flags)} ^ {*bootflags.effective(b.boot_flags)}
+    }
     if a.smt != b.smt:
         return "smt" if a.microcode == b.microcode and not lines and flags <= {"nosmt", "mitigations"} else "other"
     if a.microcode != b.microcode:

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from datetime import datetime
 
 import msgspec
 from msgspec import Struct
 
 from mitpack.analysis.sides import Side
-from mitpack.records.run import Benchmark, Metric, Trial, Value
+from mitpack.records.run import Benchmark, Metric, Run, Sample, Trial, Value
+
+Span = tuple[datetime, datetime]
 
 
 class Key(Struct, frozen=True):
@@ -24,6 +27,8 @@ class Point(Struct, frozen=True):
     """The logarithm of the value, negated where higher is better."""
     relative_error: float | None
     trial: Trial
+    on_shared_storage: Span | None = None
+    """When its run began and ended, if it measures a file system that other nodes may have been loading."""
 
 
 class Series(Struct, frozen=True):
@@ -42,6 +47,10 @@ class Match(Struct, frozen=True):
     def headline(self) -> bool:
         return self.baseline.metric == self.baseline.benchmark.metrics[0]
 
+    @property
+    def control(self) -> bool:
+        return self.baseline.benchmark.control
+
 
 def _collect(side: Side) -> dict[Key, dict[bytes, Series]]:
     """For each row, the series of each size that it was run at, in the order of the runs' benchmarks."""
@@ -51,22 +60,32 @@ def _collect(side: Side) -> dict[Key, dict[bytes, Series]]:
         for trial in part.trials:
             if trial.status == "ok" and not trial.warmup:
                 counted.setdefault(trial.benchmark, []).append(trial)
+        shared = _shared_targets(part.run)
         for benchmark in part.run.benchmarks:
             for trial in counted.get(benchmark.name, []):
-                for metric in benchmark.metrics:
-                    _add(rows, benchmark, metric, trial)
+                span = shared.get(trial.scratch) if benchmark.workload_class in ("io", "build") else None
+                _add(rows, benchmark, trial, span)
     return rows
 
 
-def _add(rows: dict[Key, dict[bytes, Series]], benchmark: Benchmark, metric: Metric, trial: Trial) -> None:
-    work = trial.params | {"(revision)": benchmark.revision, "(unit)": metric.unit, "(better)": metric.better}
-    sign = 1 if metric.better == "lower" else -1
+def _shared_targets(run: Run) -> dict[str | None, Span]:
+    names = [target.name for target in run.scratch if target.networked]
+    times = list(filter(None, [run.started, run.finished, *(trial.started for trial in run.trials)])) if names else []
+    return dict.fromkeys(names, (min(times), max(times))) if times else {}
+
+
+def _add(rows: dict[Key, dict[bytes, Series]], benchmark: Benchmark, trial: Trial, span: Span | None) -> None:
+    samples: dict[str, list[Sample]] = {}
     for sample in trial.samples:
-        if sample.metric == metric.name:
-            sizes = rows.setdefault(Key(benchmark.name, metric.name, trial.scratch, len(trial.hosts)), {})
-            series = sizes.setdefault(msgspec.json.encode(work, order="sorted"), Series(benchmark, metric, work, []))
+        samples.setdefault(sample.metric, []).append(sample)
+    for metric in (metric for metric in benchmark.metrics if metric.name in samples):
+        work = trial.params | {"(revision)": benchmark.revision, "(unit)": metric.unit, "(better)": metric.better}
+        sizes = rows.setdefault(Key(benchmark.name, metric.name, trial.scratch, len(trial.hosts)), {})
+        series = sizes.setdefault(msgspec.json.encode(work, order="sorted"), Series(benchmark, metric, work, []))
+        sign = 1 if metric.better == "lower" else -1
+        for sample in samples[metric.name]:
             error = None if sample.error is None else sample.error / sample.value
-            series.points.append(Point(sign * math.log(sample.value), error, trial))
+            series.points.append(Point(sign * math.log(sample.value), error, trial, span))
 
 
 def match(baseline: Side, candidate: Side) -> tuple[list[Match], list[str]]:

@@ -2,25 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, variance
+from statistics import fmean
 
 from msgspec import Struct
 from scipy.special import stdtr, stdtrit
 from scipy.stats import false_discovery_control
 
+from mitpack.analysis.trimming import Summary, kept, squares, trimmed
 from mitpack.records.comparison import Design, Method, Verdict
 
 MOST_BOOTS = 30
 MOST_PAIRS = 1000
 _POWER_80 = 0.84  # The standard normal's 80th percentile.
-
-
-class Summary(Struct, frozen=True):
-    """One replicate's value, with what its own trials say of its variance."""
-
-    mean: float
-    variance: float | None
-    df: float
+_ROUNDING = 1e-12  # What the logarithms of equal ratios differ by.
 
 
 class Estimate(Struct, frozen=True):
@@ -38,22 +32,6 @@ def percent(d: float) -> float:
 
 def margin(method: Method) -> float:
     return math.log1p(method.margin_pct / 100)
-
-
-def _kept(n: int) -> int:
-    return n - 2 * (n // 5)
-
-
-def trimmed(values: Sequence[float]) -> Summary:
-    """The 20% trimmed mean, and its variance from the winsorised sample (Yuen 1974)."""
-    ordered = sorted(values)
-    cut, h = len(ordered) // 5, _kept(len(ordered))
-    kept = ordered[cut : cut + h]
-    if h < 2:
-        return Summary(kept[0], None, 0)
-    clamped = [kept[0]] * cut + kept + [kept[-1]] * cut
-    centre = fmean(clamped)
-    return Summary(fmean(kept), math.fsum((y - centre) ** 2 for y in clamped) / (h * (h - 1)), h - 1)
 
 
 def _satterthwaite(total: float, parts: Sequence[tuple[float, float]]) -> float:
@@ -77,7 +55,11 @@ def _mean(side: Sequence[Summary]) -> float:
 
 
 def _variance_of_mean(values: Sequence[float]) -> float:
-    return variance(values) / len(values)
+    return squares(values) / (len(values) - 1) / len(values)
+
+
+def _standard_error(variance: float) -> float:
+    return math.sqrt(variance) if variance > _ROUNDING**2 else 0
 
 
 def between_replicates(a: Sequence[Summary], b: Sequence[Summary], *, paired: bool, floor: float) -> Estimate:
@@ -92,14 +74,14 @@ def between_replicates(a: Sequence[Summary], b: Sequence[Summary], *, paired: bo
         observed = sides[0][0] + sides[1][0]
         observed_df = _satterthwaite(observed, sides)
     if min(counts) >= 3:
-        return Estimate("paired" if paired else "welch", baseline, d, counts, math.sqrt(observed), observed_df)
+        return Estimate("paired" if paired else "welch", baseline, d, counts, _standard_error(observed), observed_df)
 
     within = [(r.variance / len(side) ** 2, r.df) for side in (a, b) for r in side if r.variance is not None]
     if len(within) < sum(counts):
         return Estimate("cost-only", baseline, d, counts)
     assumed = floor**2 * (1 / len(a) + 1 / len(b)) + sum(part for part, _ in within)
     total = max(assumed, observed)
-    return Estimate("provisional", baseline, d, counts, math.sqrt(total), _satterthwaite(total, within))
+    return Estimate("provisional", baseline, d, counts, _standard_error(total), _satterthwaite(total, within))
 
 
 def between_pairs(pairs: Sequence[tuple[float, float]]) -> Estimate:
@@ -107,7 +89,7 @@ def between_pairs(pairs: Sequence[tuple[float, float]]) -> Estimate:
     difference = trimmed([b - a for a, b in pairs])
     if difference.variance is None:
         return Estimate("cost-only", baseline, difference.mean, counts)
-    return Estimate("live", baseline, difference.mean, counts, math.sqrt(difference.variance), difference.df)
+    return Estimate("live", baseline, difference.mean, counts, _standard_error(difference.variance), difference.df)
 
 
 def _alpha(method: Method) -> float:
@@ -158,7 +140,7 @@ def replicates_to_settle(estimate: Estimate, group_size: int, method: Method) ->
     have, size, live = min(estimate.replicates), abs(estimate.d), estimate.design == "live"
     for n in range(max(3, have + 1), (MOST_PAIRS if live else MOST_BOOTS) + 1):
         se = estimate.se * math.sqrt(have / n)
-        df = _kept(n) - 1 if live else n - 1 if estimate.design == "paired" else 2 * n - 2
+        df = kept(n) - 1 if live else n - 1 if estimate.design == "paired" else 2 * n - 2
         shows = (_t(df, _alpha(method) / group_size) + _POWER_80) * se < size
         if shows or (_t(df, _alpha(method)) + _POWER_80) * se < margin(method) - size:
             return n

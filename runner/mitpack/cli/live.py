@@ -40,7 +40,7 @@ def live(
         scratch = Path(scratch_targets(options.scratch, options.output)[0].paths[0])
         jobs.append(own_command(command, options.time_limit, scratch))
     run, folder = carry_out(request_for(jobs, make_plan(profile, pairs, options, toggle), None, options))
-    show_comparisons(compared([run]), as_json)
+    show_comparisons(compared([run]), "json" if as_json else "table")
     if not as_json:
         say(f"\nSaved in {folder}\nFor a page with a plot:")
         say(next_steps.command("report", folder, "--output", "report"))

@@ -10,7 +10,7 @@ from types import FrameType
 from cyclopts import App, CycloptsError, Parameter
 
 from mitpack import pack
-from mitpack.cli import compare, host, listing, live, run
+from mitpack.cli import compare, host, impact, importing, listing, live, run, study
 from mitpack.cli.console import say
 from mitpack.errors import InputError
 
@@ -24,9 +24,10 @@ app = App(
     help="""Measure what CPU-vulnerability mitigations cost, and how sure that figure is.
 
 Run `all` once in each boot's condition, then `compare results`.
+`study plan all` guides you through enough boots for a verdict that holds.
 With no reboot, `live` gives a first figure.
 
-Exit status: 0 done; 1 a benchmark failed; 2 bad usage or input; 130 stopped.""",
+Exit status: 0 done; 1 a benchmark or --fail-above failed; 2 bad usage or input; 130 stopped.""",
     help_format="plaintext",
     version_flags=[],
     default_parameter=Parameter(negative=(), json_dict=False, json_list=False),
@@ -39,9 +40,13 @@ _COMMANDS: dict[str, Callable[..., int | None]] = {
     "live": live.live,
     "compare": compare.compare_runs,
     "report": compare.report,
+    "import": importing.import_logs,
+    "impact": impact.show_impact,
 }
 for _position, (_name, _command) in enumerate(_COMMANDS.items()):
     app.command(_command, name=_name, sort_key=_position)
+study.app.sort_key = len(_COMMANDS)
+app.command(study.app)
 
 
 @app.command(name="--version")
@@ -70,7 +75,7 @@ def _dispatch(arguments: list[str]) -> int:
     try:
         command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
     except CycloptsError as error:
-        topic = f"{arguments[0]} " if arguments and arguments[0] in _COMMANDS else ""
+        topic = f"{arguments[0]} " if arguments and arguments[0] in (*_COMMANDS, "study") else ""
         raise InputError(f"{error} See `mitpack {topic}--help`.") from error
     return int(command(*bound.args, **(bound.kwargs | own)) or 0)
 

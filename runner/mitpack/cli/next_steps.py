@@ -5,10 +5,14 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from mitpack.host import bootloader
 from mitpack.host.fingerprint import Fingerprint
 from mitpack.records.run import Run
 
-_GRUB_FILE = "/etc/default/grub.d/mitpack.cfg"
+OUT_OF_SERVICE = (
+    "UNPROTECTED: any user or job on it can then read others' memory.\nTake it out of service first: drain it, and "
+    "keep other users off it."
+)
 
 
 def invocation() -> str:
@@ -35,19 +39,21 @@ def _with_label(arguments: Sequence[str], label: str) -> list[str]:
     return words
 
 
+def as_root(commands: bootloader.Commands) -> Iterator[str]:
+    for family, lines in (("RHEL and its kin", commands.grubby), ("Debian and Ubuntu", commands.debian)):
+        yield f"  # As root, on {family}:"
+        yield from (f"  {line}" for line in lines)
+
+
 def _reboot(host: Fingerprint) -> Iterator[str]:
-    if "mitigations=off" in host.observed.boot_flags:
-        yield "This host is UNPROTECTED. To restore its mitigations, as root:"
-        yield "  grubby --update-kernel=ALL --remove-args=mitigations=off && reboot   # RHEL"
-        yield f"  rm {_GRUB_FILE} && update-grub && reboot   # Debian"
+    found = host.observed.boot_flags
+    if "mitigations=off" in found:
+        yield "This host is UNPROTECTED. To restore its mitigations, run these and reboot:"
+        yield from as_root(bootloader.commands((), ["mitigations"], found))
     else:
-        yield "For the other side, boot without mitigations. The host is then UNPROTECTED:"
-        yield "take it out of service first. As root, on RHEL and its kin:"
-        yield "  grubby --update-kernel=ALL --args=mitigations=off && reboot"
-        yield "or on Debian and Ubuntu:"
-        yield f"  echo 'GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX mitigations=off\"' \\\n    > {_GRUB_FILE}"
-        yield "  update-grub && reboot"
-        for flag in host.observed.boot_flags:
+        yield f"For the other side, run these and reboot. The host is then\n{OUT_OF_SERVICE}"
+        yield from as_root(bootloader.commands(["mitigations=off"], ["mitigations"], ()))
+        for flag in found:
             if flag.startswith("mitigations="):
                 yield f"That takes the place of {flag}: put it back afterwards."
 
@@ -62,6 +68,8 @@ def after_boot_run(run: Run, host: Fingerprint, output: Path, arguments: Sequenc
         yield "After that boot:"
         yield command(*_with_label(arguments, "protected" if unprotected else "unprotected"))
         yield command("compare", output)
+        yield "One boot a side is provisional. To be guided through enough boots:"
+        yield command("study", "plan", "all")
         return
     if others:
         yield "Next:"

@@ -24,7 +24,10 @@ def between(low: float, high: float) -> Callable[[object, float | None], None]:
 AsJson = Annotated[bool, Parameter(name="--json", show_default=False, help="Print the result as JSON.")]
 Names = Annotated[str, Parameter(name="NAME", help="Suites, benchmarks, studies or globs.")]
 ProfileOption = Annotated[Profile, Parameter(help="The sizes and, unless live, 1, 5 or 10 trials.")]
-RunPaths = Annotated[list[Path], Parameter(name="PATH", help="Run directories, or folders that hold them.")]
+RunPaths = Annotated[list[Path], Parameter(name="PATH", help="Run directories, folders that hold them, or CSV tables.")]
+Trials = Annotated[
+    int | None, Parameter(validator=between(1, 10_000), help="Trials of each benchmark, in place of the profile's.")
+]
 
 
 @Parameter(name="*")
@@ -57,8 +60,9 @@ class Running(Workplace):
     """Options of `all` and `run`."""
 
     profile: ProfileOption = "standard"
-    trials: Annotated[int | None, Parameter(validator=between(1, 10_000))] = None
-    """Trials of each benchmark, in place of the profile's."""
+    trials: Trials = None
+    adaptive: Annotated[bool, Parameter(show_default=False)] = False
+    """Stop each benchmark once it is precise, after 5 to 15 trials. Only for three or more boots a side."""
     label: str | None = None
     """A name for this boot's condition. By default its state names it."""
     dry_run: Annotated[bool, Parameter(show_default=False)] = False
@@ -69,7 +73,7 @@ class Running(Workplace):
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Comparing:
-    """Options of `compare` and `report`."""
+    """Options of every command that compares."""
 
     baseline: Annotated[str | None, Parameter(metavar="LABEL")] = None
     """The condition that costs are taken against. By default the least protected."""

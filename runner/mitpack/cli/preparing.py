@@ -1,4 +1,4 @@
-"""From options to a request, and through the run: what `all`, `run`, `live` and `list` share."""
+"""From options to a request, and through the run: what the commands that plan benchmarks share."""
 
 import secrets
 from collections.abc import Sequence
@@ -24,9 +24,13 @@ from mitpack.running.session import Request, measure
 from mitpack.running.supplied import find_supplied
 
 
-def make_plan(profile: Profile, rounds: int, options: Workplace, toggle: Toggle | None = None) -> Plan:
+def make_plan(
+    profile: Profile, rounds: int, options: Workplace, toggle: Toggle | None = None, *, adaptive: bool = False
+) -> Plan:
     seed = secrets.randbits(32) if options.seed is None else options.seed
-    return Plan(profile=profile, rounds=rounds, seed=seed, overrides=options.overrides, toggle=toggle)
+    return Plan(
+        profile=profile, rounds=rounds, seed=seed, overrides=options.overrides, toggle=toggle, adaptive=adaptive
+    )
 
 
 def chosen_jobs(patterns: Sequence[str], profile: Profile, options: Workplace) -> list[Job]:
@@ -67,9 +71,13 @@ def _cautions(request: Request) -> list[str]:
     return cautions
 
 
-def carry_out(request: Request) -> tuple[Run, Path]:
-    if not request.jobs:
+def require_jobs(request: Request, besides: str | None = None) -> None:
+    if all(job.name == besides for job in request.jobs):
         raise InputError("\n".join(["Nothing that was asked for can run here.", *terminal.skips(request.skipped)]))
+
+
+def carry_out(request: Request) -> tuple[Run, Path]:
+    require_jobs(request)
     for title, items in (("May disturb the figures", _cautions(request)), ("Skipped", terminal.skips(request.skipped))):
         if items:
             show(text(title, "bold"), bullets(items), stderr=True)

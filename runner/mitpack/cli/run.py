@@ -18,7 +18,7 @@ from mitpack.host.state import state
 from mitpack.publishing import terminal, wording
 from mitpack.publishing.layout import bullets, hanging, heading
 from mitpack.records.run import Run
-from mitpack.running.schedule import Forecast, schedule
+from mitpack.running.schedule import FEWEST_TRIALS, MOST_TRIALS, seconds_range
 from mitpack.running.session import Request
 from mitpack.storage.reading import find_runs, read_run
 
@@ -37,13 +37,22 @@ def run(
 
     Example: mitpack run kernel 'fio/rand-*' --profile quick
     """
-    plan = make_plan(options.profile, options.trials or TRIALS[options.profile], options)
+    if options.adaptive and options.trials:
+        raise InputError("--adaptive chooses the number of trials itself. Leave out it or --trials.")
+    rounds = MOST_TRIALS if options.adaptive else options.trials or TRIALS[options.profile]
+    plan = make_plan(options.profile, rounds, options, adaptive=options.adaptive)
     request = request_for(chosen_jobs(names, options.profile, options), plan, options.label, options)
     if options.dry_run:
         _show_plan(request, options.as_json)
         return 0
     result, folder = carry_out(request)
-    _show_summary(request, result, folder, options.as_json)
+    if options.as_json:
+        show_json(summary(result, folder))
+    else:
+        show_results(result, folder)
+        if any(trial.status == "ok" and not trial.warmup for trial in result.trials):
+            others = _has_counterpart(result, folder)
+            say("\n".join(next_steps.after_boot_run(result, request.host, request.output, sys.argv[1:], others)))
     return exit_status(result)
 
 
@@ -56,7 +65,7 @@ def run_all(*, options: Running = RUNNING) -> int:
 
 
 def _show_plan(request: Request, as_json: bool) -> None:
-    seconds = Forecast(schedule(request.jobs, request.plan)).seconds_left
+    least, seconds = seconds_range(request.jobs, request.plan)
     if as_json:
         jobs = [
             {"name": job.name, "scratch": job.place.target, "params": job.params, "command": job.command}
@@ -74,8 +83,9 @@ def _show_plan(request: Request, as_json: bool) -> None:
     show(hanging(rows))
     if request.skipped:
         show(heading("Skipped"), bullets(terminal.skips(request.skipped)))
-    counts = f"{wording.count(len(request.jobs), 'benchmark')}, {wording.count(request.plan.rounds, 'trial')} each"
-    say(f"\n{counts}: about {wording.duration(seconds)}.")
+    trials = f"{FEWEST_TRIALS} to " * request.plan.adaptive + wording.count(request.plan.rounds, "trial")
+    time = " to ".join(dict.fromkeys(map(wording.duration, (least, seconds))))
+    say(f"\n{wording.count(len(request.jobs), 'benchmark')}, {trials} each: about {time}.")
 
 
 def _has_counterpart(run: Run, folder: Path) -> bool:
@@ -90,24 +100,20 @@ def _has_counterpart(run: Run, folder: Path) -> bool:
     return False
 
 
-def _show_summary(request: Request, run: Run, folder: Path, as_json: bool) -> None:
-    lines, summed_up = overview(run), state(run.conditions[0].observed)
-    if as_json:
-        show_json(
-            {
-                "run": str(folder),
-                "label": request.label,
-                "state": summed_up,
-                "benchmarks": lines,
-                "skipped": run.skipped,
-            }
-        )
-        return
-    show(*terminal.run_summary(lines))
+def summary(run: Run, folder: Path) -> dict[str, object]:
+    condition = run.conditions[0]
+    return {
+        "run": str(folder),
+        "label": condition.label,
+        "state": state(condition.observed),
+        "benchmarks": overview(run),
+        "skipped": run.skipped,
+    }
+
+
+def show_results(run: Run, folder: Path) -> None:
+    show(*terminal.run_summary(overview(run)))
     for warning in dict.fromkeys(warning for trial in run.trials for warning in trial.warnings):
         show(bullets([warning]))
     skipped = f" {wording.count(len(run.skipped), 'benchmark')} skipped." if run.skipped else ""
-    say(f"\nState: {summed_up}.{skipped} Saved in {folder}\n")
-    if any(line.trials for line in lines):
-        others = _has_counterpart(run, folder)
-        say("\n".join(next_steps.after_boot_run(run, request.host, request.output, sys.argv[1:], others)))
+    say(f"\nState: {state(run.conditions[0].observed)}.{skipped} Saved in {folder}\n")

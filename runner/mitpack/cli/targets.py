@@ -52,7 +52,7 @@ def cautions(targets: Sequence[Scratch]) -> Iterator[str]:
     for target in targets:
         paths = list(map(Path, target.paths))
         # Whoever names a target means to measure it.
-        if target.name is None and target.file_system in mounts.NETWORKED:
+        if target.name is None and target.networked:
             yield (
                 f"The scratch folder is on {target.file_system}, so I/O and builds measure the network and its "
                 "other users too. For a local disk, give --scratch."

@@ -1,7 +1,7 @@
 """The kernel parameters that bear on mitigations (Documentation/admin-guide/kernel-parameters.txt)."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _OFF_BY_PRESENCE = frozenset(
     {
@@ -65,6 +65,21 @@ def mitigation_flags(cmdline: str) -> tuple[str, ...]:
         if name in _KNOWN:
             flags[name] = name + equals + value
     return tuple(sorted(flags.values()))
+
+
+def name_of(flag: str) -> str:
+    return flag.partition("=")[0]
+
+
+def changed(flags: Iterable[str], add: Sequence[str] = (), remove: Sequence[str] = ()) -> tuple[str, ...]:
+    """A flag that is added takes the place of any with its name. `remove` has names."""
+    gone = {*remove, *map(name_of, add)}
+    return effective([*(flag for flag in flags if name_of(flag) not in gone), *add])
+
+
+def effective(flags: Iterable[str]) -> tuple[str, ...]:
+    """Without the flag that only spells out the default."""
+    return tuple(sorted(set(flags) - {"mitigations=auto"}))
 
 
 def switched_off(flags: Iterable[str]) -> list[str]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from mitpack.files import read_fact
 
 IN_MEMORY = frozenset({"tmpfs", "ramfs", "devtmpfs", "rootfs"})
-NETWORKED = frozenset({"nfs", "nfs4", "lustre", "gpfs", "beegfs", "ceph", "cifs", "smb3", "panfs", "wekafs", "afs"})
 
 
 class Mount(NamedTuple):

@@ -1,6 +1,6 @@
 """Benchmark output, turned into figures. A parser refuses a run that failed or was cut short.
 
-Each module here with a `parse` is the parser of that name, and is loaded when it is first used.
+Each tool's module has a `parse` and a `SIGNATURE` that recognises its output, and is loaded when it is first used.
 """
 
 from collections.abc import Callable
@@ -17,6 +17,13 @@ TOOLS = sorted(name for _, name, _ in iter_modules(__path__) if name not in ("li
 def _parse(tool: str, text: str) -> list[Result]:
     results: list[Result] = import_module(f"{__name__}.{tool}").parse(text)
     return results
+
+
+def recognise(text: str) -> list[str]:
+    """The tools whose output is in a log. A job's log may hold several."""
+    found = [tool for tool in TOOLS if import_module(f"{__name__}.{tool}").SIGNATURE.search(text)]
+    # HPCC's log holds a whole report of HPL's.
+    return [tool for tool in found if tool != "hpl" or "hpcc" not in found]
 
 
 PARSERS: dict[str, Callable[[str], list[Result]]] = {tool: partial(_parse, tool) for tool in TOOLS}

@@ -2,11 +2,23 @@
 
 import json
 import re
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
 
 from mitpack.parsers.result import OutputError, Reading, Result
+
+_START = re.compile(r'\{\s{0,40}"fio version"')
+SIGNATURE = re.compile(rf"{_START.pattern}|^Run status group \d+ \(all jobs\)", re.M)
+
+# What tells one configuration from another. No path is among them.
+_DESCRIBED = (
+    *("rw", "readwrite", "rwmixread", "bs", "blocksize", "bsrange", "bssplit", "size", "ioengine", "iodepth"),
+    *("numjobs", "direct", "sync", "fsync", "fdatasync"),
+)
+_TOTAL = "All clients"
+_NO_ETA = (0, 2**31 - 1)  # The second under `exitall`.
 
 
 class _Direction(Struct):
@@ -24,43 +36,92 @@ class _Job(Struct):
     read: _Direction
     write: _Direction
     error: int = 0
+    groupid: int = 0
+    elapsed: int = 0
+    eta: int = 0
+    options: dict[str, object] = msgspec.field(name="job options", default_factory=dict)
 
 
 class _Report(Struct):
+    timestamp: int = 0
     jobs: list[_Job] = []
     client_stats: list[_Job] = []
+    options: dict[str, object] | list[object] = msgspec.field(name="global options", default_factory=dict)
+
+    @property
+    def entries(self) -> list[_Job]:
+        return self.jobs or self.client_stats
 
 
 def parse(text: str) -> list[Result]:
     # An interrupted fio still prints a well-formed report with error 0.
     if signal := re.search(r"fio: terminating on signal \d+", text):
         raise OutputError(f"fio was interrupted ({signal[0]})")
-    start = re.search(r'\{\s*"fio version"', text)
-    if not start:
-        raise OutputError("fio printed no JSON report")
-    try:
-        report = msgspec.convert(json.JSONDecoder().raw_decode(text, start.start())[0], _Report)
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise OutputError(f"fio's JSON report is cut short or damaged ({error})") from error
-    jobs = report.jobs or report.client_stats
-    if failed := next((job for job in jobs if job.error), None):
-        raise OutputError(f"fio's job {failed.jobname} ended with error {failed.error}")
-    # Under client and server, one more entry holds the total of the others.
-    jobs = [job for job in jobs if job.jobname == "All clients"] or jobs
-    if not jobs:
-        raise OutputError("fio's report has no job")
-    return [_result(job) for job in jobs]
+    reports = _final(list(_reports(text)))
+    if not reports:
+        raise OutputError("fio printed no JSON report. Run it with --output-format=json")
+    return [result for report in reports for result in _results(report)]
 
 
-def _result(job: _Job) -> Result:
+def _reports(text: str) -> Iterator[_Report]:
+    end = 0
+    while start := _START.search(text, end):
+        try:
+            document, end = json.JSONDecoder().raw_decode(text, start.start())
+            report = msgspec.convert(document, _Report)
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            raise OutputError(f"fio's JSON report is cut short or damaged ({error})") from error
+        if not report.entries:
+            raise OutputError("fio's report has no job")
+        if failed := next((job for job in report.entries if job.error), None):
+            raise OutputError(f"fio's job {failed.jobname} ended with error {failed.error}")
+        yield report
+
+
+def _continues(earlier: _Report, later: _Report) -> bool:
+    """Under --status-interval, one run prints its totals so far again and again."""
+    before, after = earlier.entries[0].elapsed, later.entries[0].elapsed
+    return (
+        earlier.entries[0].eta not in _NO_ETA
+        and after >= before
+        and abs(later.timestamp - earlier.timestamp - after + before) <= 1
+    )
+
+
+def _final(reports: Sequence[_Report]) -> list[_Report]:
+    runs: list[list[_Report]] = []
+    for report in reports:
+        if runs and _continues(runs[-1][-1], report):
+            runs[-1].append(report)
+        else:
+            runs.append([report])
+    if any(len(run) > 1 and run[-1].entries[0].eta not in _NO_ETA for run in runs):
+        raise OutputError("fio's interim reports end before the run did")
+    return [run[-1] for run in runs]
+
+
+def _results(report: _Report) -> list[Result]:
+    """The clones that `numjobs` makes run at once, so they are added up, as `group_reporting` would."""
+    common = report.options if isinstance(report.options, dict) else {}
+    # Under client and server, one more entry holds the total of the others, and none of their options.
+    totals = [job for job in report.entries if job.jobname == _TOTAL]
+    clones: dict[tuple[int, str], list[_Job]] = {}
+    for job in totals or report.entries:
+        options = common | (report.entries[0] if totals else job).options
+        words = [job.jobname, *(f"{name}={options[name]}" for name in _DESCRIBED if name in options)]
+        clones.setdefault((job.groupid, " ".join(words)), []).append(job)
+    return [_result(configuration, jobs) for (_, configuration), jobs in clones.items()]
+
+
+def _result(configuration: str, jobs: Sequence[_Job]) -> Result:
     readings: list[Reading] = []
-    facts: dict[str, float] = {"short_ios": job.read.short_ios + job.write.short_ios}
-    for name, moved in (("read", job.read), ("write", job.write)):
-        facts[f"{name}_bytes"] = moved.io_bytes * (1024 if moved.io_kbytes is None else 1)
-        if moved.io_bytes:
-            bandwidth = moved.bw * 1024 if moved.bw_bytes is None else moved.bw_bytes
+    facts: dict[str, float] = {"short_ios": sum(job.read.short_ios + job.write.short_ios for job in jobs)}
+    for name, moved in (("read", [job.read for job in jobs]), ("write", [job.write for job in jobs])):
+        facts[f"{name}_bytes"] = sum(each.io_bytes * (1024 if each.io_kbytes is None else 1) for each in moved)
+        if facts[f"{name}_bytes"]:
+            bandwidth = sum(each.bw * 1024 if each.bw_bytes is None else each.bw_bytes for each in moved)
             readings += [
                 Reading(f"{name}_bandwidth", bandwidth / 2**20, "MiB/s"),
-                Reading(f"{name}_iops", moved.iops, "IOPS"),
+                Reading(f"{name}_iops", sum(each.iops for each in moved), "IOPS"),
             ]
-    return Result(configuration=job.jobname, readings=tuple(readings), facts=facts)
+    return Result(configuration=configuration, readings=tuple(readings), facts=facts)

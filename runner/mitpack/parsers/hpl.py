@@ -4,6 +4,8 @@ import re
 
 from mitpack.parsers.result import OutputError, Reading, Result, number
 
+SIGNATURE = re.compile(r"HPLinpack \d|^T/V +N +NB +P +Q|HPL-NVIDIA \d", re.M)
+
 _ROW = re.compile(r"^(W[RC]\w+) +(\d{1,9}) +(\d{1,9}) +(\d{1,9}) +(\d{1,9}) +(\S+) +(\S+)", re.M)
 _RESIDUAL = re.compile(r"^\|\|Ax-b\|\|[^=\n]*= *(\S+) \.+ (PASSED|FAILED)", re.M)
 

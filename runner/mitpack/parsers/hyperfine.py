@@ -1,9 +1,13 @@
 """hyperfine's `--export-json`."""
 
+import re
+
 import msgspec
 from msgspec import Struct
 
 from mitpack.parsers.result import OutputError, Reading, Result
+
+SIGNATURE = re.compile(r'"results" ?:\s{0,20}\[\s{0,20}\{\s{0,20}"(?:command|name)"|^ +Time \(mean ± \S\):', re.M)
 
 
 class _Command(Struct):
@@ -17,6 +21,8 @@ class _Export(Struct):
 
 
 def parse(text: str) -> list[Result]:
+    if not text.lstrip().startswith("{"):
+        raise OutputError("hyperfine's summary has no single times. Run it with --export-json")
     try:
         commands = msgspec.json.decode(text, type=_Export).results
     except (msgspec.DecodeError, RecursionError) as error:

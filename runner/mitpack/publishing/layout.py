@@ -16,10 +16,11 @@ def heading(words: str) -> Text:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str | Text]], right: Sequence[int] = ()) -> Table:
-    """Where it is too wide, the first column gives way, so that figures never wrap."""
+    """Where it is too wide, the columns of names give way, so that figures never wrap."""
     grid = Table(box=None, pad_edge=False, padding=(0, 1))
     for index, name in enumerate(header):
-        grid.add_column(name, justify="right" if index in right else "left", no_wrap=index > 0, overflow="fold")
+        gives = index < min(right, default=1)
+        grid.add_column(name, justify="right" if index in right else "left", no_wrap=not gives, overflow="fold")
     for row in rows:
         grid.add_row(*(text(cell) if isinstance(cell, str) else cell for cell in row))
     return grid

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from mitpack.records.comparison import Row
+from mitpack.records.comparison import Judged
 
 _LINEAR_UP_TO = 0.05
 _EDGE = 4
@@ -33,7 +33,7 @@ def _stretch(cost_pct: float) -> float:
     return math.asinh(math.log(max(1 + cost_pct / 100, 1e-9)) / _LINEAR_UP_TO)
 
 
-def axis_for(rows: Sequence[Row], margin_pct: float) -> Axis:
+def axis_for(rows: Sequence[Judged], margin_pct: float) -> Axis:
     costs = [cost for row in rows for cost in (row.cost_pct, row.low_pct, row.high_pct) if cost is not None]
     least = min(1.5 * margin_pct, 99)
     return Axis(_stretch(min([*costs, -least])), _stretch(max([*costs, least])))

@@ -13,7 +13,7 @@ from mitpack import __version__, pack
 from mitpack.errors import InputError
 from mitpack.files import read_fact, write_whole, writing
 from mitpack.publishing.view import comparison_view
-from mitpack.records.comparison import Comparison
+from mitpack.records.comparison import Comparison, with_steps
 
 PAGE = "index.html"
 FIGURES = "comparisons.json"
@@ -48,7 +48,8 @@ def _render(hugo: str, site: Path, comparisons: Sequence[Comparison]) -> bytes:
         copy = site / source.relative_to(pack.SITE)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, copy)
-    report = {"version": __version__, "figures": FIGURES, "comparisons": list(map(comparison_view, comparisons))}
+    views = list(map(comparison_view, with_steps(comparisons)))
+    report = {"version": __version__, "figures": FIGURES, "comparisons": views}
     (site / "assets/report.json").write_bytes(msgspec.json.encode(report))
     # Hugo takes settings from any HUGO_* variable, so it gets none of the caller's.
     environment = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(site), "TMPDIR": str(site)}

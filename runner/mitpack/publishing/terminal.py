@@ -6,36 +6,33 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from mitpack.analysis.overview import Line
-from mitpack.publishing import wording
+from mitpack.publishing import outline, wording
 from mitpack.publishing.layout import bullets, hanging, heading, table, text
-from mitpack.records.comparison import Comparison, Row
+from mitpack.records.comparison import Comparison
 from mitpack.records.run import Skip
 
 _STYLES = {"slower": "bold red", "faster": "bold blue"}
 
 
-def comparison(result: Comparison) -> Iterator[RenderableType]:
-    """The mitigations that differ, then whatever else did, then the costs, then the caveats."""
-    yield text(wording.title(result), "bold")
-    yield hanging((f"  {facts.name}:", wording.side(facts)) for facts in result.sides)
-    yield heading(f"Mitigations that differ{'' if result.mitigations else ': none'}")
-    for difference in result.mitigations:
-        yield hanging([(f"  {difference.name}:", f"{difference.baseline} -> {difference.candidate}")])
-    yield text(f"Other differences{'' if result.confounders else ': none'}", "bold")
-    if result.confounders:
-        yield bullets(result.confounders)
-    yield ""
-    if result.rows:
-        header = ["Benchmark", "Baseline", "Cost", f"{result.method.confidence_pct:g}% interval", "Verdict"]
-        yield table(header, map(_cells, result.rows), right=(1, 2, 3))
-    if result.sweeps:
-        yield heading("Cost by size")
-        yield bullets(wording.threshold(sweep, result.method.margin_pct) for sweep in result.sweeps)
-    yield from _memory(wording.memory(result))
-    yield heading(wording.tally(result))
-    provisional = ["An asterisk marks a provisional verdict."] * any(row.provisional for row in result.rows)
-    notes = [*provisional, *result.warnings, *wording.stand_ins(result), wording.advice(result), wording.legend(result)]
-    yield bullets(filter(None, notes))
+def comparisons(results: Sequence[Comparison]) -> Iterator[RenderableType]:
+    for index, section in enumerate(outline.outline(results)):
+        yield from ["\n"] * (index > 0)
+        for block in section:
+            yield from _block(block)
+
+
+def _block(block: outline.Block) -> Iterator[RenderableType]:
+    match block:
+        case outline.Heading():
+            yield heading(block.words) if block.spaced and not block.top else text(block.words, "bold")
+        case outline.Pairs():
+            yield hanging((f"  {key}:", words) for key, words in block.items)
+        case outline.Bullets():
+            yield bullets(block.items)
+        case outline.Table():
+            yield from [""] * block.spaced
+            judged = block.header[-1] == outline.VERDICT
+            yield table(block.header, map(_coloured, block.rows) if judged else block.rows, block.right)
 
 
 def _memory(rows: Sequence[Sequence[str]]) -> Iterator[RenderableType]:
@@ -44,15 +41,8 @@ def _memory(rows: Sequence[Sequence[str]]) -> Iterator[RenderableType]:
         yield table(wording.MEMORY_COLUMNS, rows, right=(1, 2))
 
 
-def _cells(row: Row) -> list[str | Text]:
-    verdict = wording.VERDICTS[row.verdict] + "*" * row.provisional
-    return [
-        wording.row_name(row),
-        wording.amount(row.baseline_value, row.unit),
-        wording.cost(row),
-        wording.interval(row),
-        text(verdict, _STYLES.get(row.verdict, "")),
-    ]
+def _coloured(cells: Sequence[str]) -> list[str | Text]:
+    return [*cells[:-1], text(cells[-1], _STYLES.get(cells[-1].rstrip("*"), ""))]
 
 
 def run_summary(lines: Sequence[Line]) -> Iterator[RenderableType]:

@@ -4,12 +4,13 @@ from msgspec import Struct
 
 from mitpack.host.state import status
 from mitpack.publishing import plot, wording
-from mitpack.records.comparison import Comparison, Difference, Row, SideFacts
+from mitpack.records.comparison import Comparison, Difference, Judged, Row, SideFacts
 
 
 class RowView(Struct, frozen=True, kw_only=True):
     name: str
     stands_for: str
+    moved: str
     baseline: str
     candidate: str
     cost: str
@@ -34,11 +35,13 @@ class ComparisonView(Struct, frozen=True, kw_only=True):
     marks: list[str]
     sides: list[SideView]
     mitigations: tuple[Difference, ...]
+    no_mitigations: str
     confounders: tuple[str, ...]
     warnings: tuple[str, ...]
     notes: list[str]
     interval_heading: str
     rows: list[RowView]
+    means: list[RowView]
     sweeps: list[str]
     memory: list[tuple[str, str, str]]
     ticks: list[plot.Tick]
@@ -49,10 +52,10 @@ class ComparisonView(Struct, frozen=True, kw_only=True):
 
 def comparison_view(comparison: Comparison) -> ComparisonView:
     margin = comparison.method.margin_pct
-    axis = plot.axis_for(comparison.rows, margin)
+    axis = plot.axis_for([*comparison.rows, *comparison.means], margin)
     band_start = axis.x(100 / (1 + margin / 100) - 100)
     marks = {
-        "live": comparison.contrast.startswith("live:"),
+        "live": comparison.live,
         "virtual machine": any(side.virtual for side in comparison.sides),
         "provisional": any(row.provisional for row in comparison.rows),
     }
@@ -63,11 +66,13 @@ def comparison_view(comparison: Comparison) -> ComparisonView:
         marks=[mark for mark, applies in marks.items() if applies],
         sides=[_side(role, facts) for role, facts in zip(("Baseline", "Candidate"), comparison.sides, strict=True)],
         mitigations=comparison.mitigations,
+        no_mitigations=wording.no_mitigations(comparison).capitalize(),
         confounders=comparison.confounders,
         warnings=comparison.warnings,
         notes=list(filter(None, notes)),
         interval_heading=f"{comparison.method.confidence_pct:g}% interval",
-        rows=[_row(row, axis) for row in comparison.rows],
+        rows=[_row(wording.row_name(row), row, axis) for row in comparison.rows],
+        means=[_row(name, mean, axis) for name, mean in wording.means(comparison).items()],
         sweeps=[wording.threshold(sweep, margin) for sweep in comparison.sweeps],
         memory=wording.memory(comparison),
         ticks=plot.ticks(axis),
@@ -98,12 +103,13 @@ def _side(role: str, side: SideFacts) -> SideView:
     )
 
 
-def _row(row: Row, axis: plot.Axis) -> RowView:
+def _row(name: str, row: Judged, axis: plot.Axis) -> RowView:
     return RowView(
-        name=wording.row_name(row),
-        stands_for=", ".join(row.stands_for),
-        baseline=wording.amount(row.baseline_value, row.unit),
-        candidate=wording.amount(row.candidate_value, row.unit),
+        name=name,
+        stands_for=", ".join(row.stands_for) if isinstance(row, Row) else "",
+        moved=wording.moved(row) if isinstance(row, Row) else "",
+        baseline=wording.amount(row.baseline_value, row.unit) if isinstance(row, Row) else "",
+        candidate=wording.amount(row.candidate_value, row.unit) if isinstance(row, Row) else "",
         cost=wording.cost(row),
         interval=wording.interval(row),
         verdict=row.verdict,

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from mitpack.records.comparison import Comparison, Row, SideFacts, Threshold, Verdict
+from mitpack.records.comparison import Comparison, Judged, Mean, Row, Shift, SideFacts, Threshold, Verdict
 from mitpack.records.run import Footprint
 
 VERDICTS: dict[Verdict, str] = {
@@ -44,11 +44,11 @@ def signed(percent: float) -> str:
     return f"{percent:+.0f}" if abs(percent) >= 99.95 else f"{percent:+z.1f}"
 
 
-def cost(row: Row) -> str:
+def cost(row: Judged) -> str:
     return f"{signed(row.cost_pct)}%"
 
 
-def interval(row: Row) -> str:
+def interval(row: Judged) -> str:
     return "none" if row.low_pct is None or row.high_pct is None else f"[{signed(row.low_pct)}, {signed(row.high_pct)}]"
 
 
@@ -60,19 +60,51 @@ def on_target(scratch: str | None) -> str:
     return f" on {scratch}" if scratch else ""
 
 
+def place(row: Judged | Threshold) -> str:
+    return on_target(row.scratch) + f", {row.nodes} nodes" * (row.nodes > 1) + (f", {row.group}" if row.group else "")
+
+
 def row_name(row: Row) -> str:
-    details = [
-        "" if row.headline else f": {row.metric}",
-        on_target(row.scratch),
-        f", {row.nodes} nodes" if row.nodes > 1 else "",
-    ]
-    return benchmark_name(row.benchmark, row.stand_in) + "".join(details)
+    return benchmark_name(row.benchmark, row.stand_in) + ("" if row.headline else f": {row.metric}") + place(row)
+
+
+def means(comparison: Comparison) -> dict[str, Mean]:
+    """By name. A class that is one whole suite shows once."""
+    distinct: dict[tuple[frozenset[str], str], Mean] = {}
+    for mean in comparison.means:
+        distinct.setdefault((frozenset(mean.benchmarks), place(mean)), mean)
+    return {_mean_name(mean): mean for mean in distinct.values()}
+
+
+def _mean_name(mean: Mean) -> str:
+    subject = "all" if mean.over == "all" else f"{mean.over} {mean.name}"
+    stand_ins = f", with {count(mean.stand_ins, 'stand-in')}" if mean.stand_ins else ""
+    return f"{subject}{place(mean)} ({len(mean.benchmarks)}{stand_ins})"
+
+
+def _shift(shift: Shift) -> str:
+    before, after = shift.baseline, shift.candidate
+    if shift.quantity == "peak_memory_bytes":
+        return f"peak memory {size(round(before))} -> {size(round(after))}"
+    if shift.quantity.endswith("_seconds"):
+        return f"{shift.quantity.removesuffix('_seconds')} time {before:,.3f} -> {after:,.3f} s"
+    return f"{shift.quantity} {before:,.0f} -> {after:,.0f}"
+
+
+def moved(row: Row) -> str:
+    """What a trial used more or less of. Beside any other verdict, that would be noise."""
+    flagged = row.verdict in ("slower", "faster")
+    return "; ".join(_shift(shift) for shift in row.usage if shift.moved and flagged)
 
 
 def title(comparison: Comparison) -> str:
     if comparison.contrast == "live:none":
         return "Noise floor: nothing switched"
     return f"Cost of {comparison.candidate!r} against {comparison.baseline!r}"
+
+
+def no_mitigations(comparison: Comparison) -> str:
+    return "none" if all(side.observed for side in comparison.sides) else "not observed"
 
 
 def side(facts: SideFacts) -> str:
@@ -91,9 +123,9 @@ def _span(numbers: list[int]) -> str:
     return f"{min(numbers)}" if min(numbers) == max(numbers) else f"{min(numbers)} to {max(numbers)}"
 
 
-def legend(comparison: Comparison) -> str:
-    method, live = comparison.method, comparison.contrast.startswith("live:")
-    sizes = [number for row in comparison.rows for number in row.trials] or [0]
+def legend(*comparisons: Comparison) -> str:
+    method, live = comparisons[0].method, comparisons[0].live
+    sizes = [number for comparison in comparisons for row in comparison.rows for number in row.trials] or [0]
     floors = f" Floors: {method.boot_floor_pct:g}% between boots, {method.node_floor_pct:g}% between nodes."
     return (
         f"{'Pairs' if live else 'Trials a side'}: {_span(sizes)}. Cost is percent more time for the same work, so "
@@ -107,10 +139,12 @@ def advice(comparison: Comparison) -> str | None:
     rows = [r for r in comparison.rows if r.verdict == "inconclusive" and r.low_pct is not None and not r.control]
     if not rows:
         return None
-    unit, most = ("pairs", "over 1,000") if comparison.contrast.startswith("live:") else ("boots a side", "over 30")
+    unit, most = ("pairs", "over 1,000") if comparison.live else ("boots a side", "over 30")
+    if any(row.design == "paired" for row in rows):
+        unit = "nodes" if all(row.design == "paired" for row in rows) else "nodes or boots a side"
     needed = sorted(row.settles_at for row in rows if row.settles_at)
     if len(rows) == 1:
-        return f"Settling {rows[0].benchmark} should take {needed[0] if needed else most} {unit}."
+        return f"Settling {row_name(rows[0])} should take {needed[0] if needed else most} {unit}."
     steps = dict.fromkeys([needed[(len(needed) - 1) // 2], needed[-1]] if needed else [])
     parts = [f"{step} {unit} should settle {sum(n <= step for n in needed)}" for step in steps]
     if beyond := len(rows) - len(needed):
@@ -136,9 +170,8 @@ def threshold(sweep: Threshold, margin_pct: float) -> str:
         answer = f"not shown to be negligible (under {margin_pct:g}%) at the largest size, {largest}"
     else:
         answer = f"negligible (under {margin_pct:g}%) from {size(start)} up to the largest size, {largest}"
-    where = on_target(sweep.scratch) + (f", {sweep.nodes} nodes" if sweep.nodes > 1 else "")
     evidence = f" The largest size found slower is {size(slower)}." if slower else " No size is found slower."
-    subject = f"{sweep.suite}, {sweep.metric} by {sweep.name}{where}"
+    subject = f"{sweep.suite}, {sweep.metric} by {sweep.name}{place(sweep)}"
     return f"{subject}: the cost is {answer}.{evidence}{' Provisional.' * sweep.provisional}"
 
 

@@ -1,14 +1,17 @@
 """The result of a comparison. These are the keys of `compare --json`; nothing here is stored in a run."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
 from mitpack.records.host import Observation, State
-from mitpack.records.run import Better, Footprint, Sweep
+from mitpack.records.run import Better, Footprint, Sweep, WorkloadClass
 
 Verdict = Literal["slower", "faster", "no-change", "inconclusive"]
 Design = Literal["paired", "welch", "provisional", "live", "cost-only"]
+Grouping = Literal["node", "family"]
+Quantity = Literal["user_seconds", "system_seconds", "faults", "switches", "peak_memory_bytes"]
 
 
 class Method(Struct, frozen=True):
@@ -36,9 +39,18 @@ class SideFacts(Struct, frozen=True, kw_only=True):
     runs: tuple[str, ...]
 
 
-class Row(Struct, frozen=True, kw_only=True):
-    benchmark: str
-    metric: str
+class Shift(Struct, frozen=True, kw_only=True):
+    """The medians of something that the trials used."""
+
+    quantity: Quantity
+    baseline: float
+    candidate: float
+    moved: bool
+
+
+class Judged(Struct, frozen=True, kw_only=True):
+    """A cost with its interval and verdict: what a benchmark's row and a mean over benchmarks have in common."""
+
     scratch: str | None
     nodes: int
     group: str | None
@@ -47,6 +59,16 @@ class Row(Struct, frozen=True, kw_only=True):
     high_pct: float | None
     verdict: Verdict
     provisional: bool
+    design: Design
+    replicates: tuple[int, int]
+    p_value: float | None
+    settles_at: int | None
+    """For an inconclusive row, the replicates a side that should settle it; None if over the limit."""
+
+
+class Row(Judged, frozen=True, kw_only=True):
+    benchmark: str
+    metric: str
     headline: bool
     control: bool
     stand_in: bool
@@ -55,13 +77,19 @@ class Row(Struct, frozen=True, kw_only=True):
     better: Better
     baseline_value: float
     candidate_value: float
-    design: Design
     trials: tuple[int, int]
-    replicates: tuple[int, int]
-    p_value: float | None
-    settles_at: int | None
-    """For an inconclusive row, the replicates a side that should settle it; None if over the limit."""
     sweep: Sweep | None = None
+    workload_class: WorkloadClass | None = None
+    usage: tuple[Shift, ...] = ()
+
+
+class Mean(Judged, frozen=True, kw_only=True):
+    """The geometric mean of several benchmarks' headline metrics."""
+
+    over: Literal["suite", "class", "all"]
+    name: str
+    benchmarks: tuple[str, ...]
+    stand_ins: int
 
 
 class Threshold(Struct, frozen=True, kw_only=True):
@@ -101,3 +129,18 @@ class Comparison(Struct, frozen=True, kw_only=True):
     rows: tuple[Row, ...]
     sweeps: tuple[Threshold, ...] = ()
     memory: tuple[Memory, ...] = ()
+    means: tuple[Mean, ...] = ()
+    adds_protection: bool = False
+    """Whether the candidate was seen to be better protected than the baseline."""
+    steps: tuple["Comparison", ...] = ()
+    """The same candidate against each other condition that is one clean step below it."""
+
+    @property
+    def live(self) -> bool:
+        return self.contrast.startswith("live:")
+
+
+def with_steps(comparisons: Iterable[Comparison]) -> list[Comparison]:
+    """Each step comes before the whole that it is a part of, and live runs come last."""
+    ordered = sorted(comparisons, key=lambda comparison: (comparison.live, len(comparison.steps)))
+    return [each for comparison in ordered for each in (*comparison.steps, comparison)]

@@ -1,5 +1,6 @@
 """A run and its trials. Raw values only: every summary is derived when it is needed."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -16,6 +17,11 @@ WorkloadClass = Literal["kernel", "compute", "hep", "mpi", "io", "build"]
 Better = Literal["lower", "higher"]
 Value = bool | int | float | str
 Moment = Annotated[datetime, Meta(tz=True)]
+
+CONTROL = "kernel/control"
+UNNAMED = "an unnamed node"
+"""The machine of a table or a log that names none."""
+_NETWORKED = frozenset({"nfs", "nfs4", "lustre", "gpfs", "beegfs", "ceph", "cifs", "smb3", "panfs", "wekafs", "afs"})
 
 
 class Pack(Struct, frozen=True, kw_only=True):
@@ -60,6 +66,10 @@ class Scratch(Struct, frozen=True, kw_only=True):
     name: str | None = None
     paths: tuple[str, ...]
     file_system: str | None = None
+
+    @property
+    def networked(self) -> bool:
+        return not _NETWORKED.isdisjoint((self.file_system or "").split(", "))
 
 
 class Sample(Struct, frozen=True, kw_only=True):
@@ -115,6 +125,14 @@ class Trial(Struct, frozen=True, kw_only=True):
     reason: str | None = None
     log: str | None = None
     footprint: Footprint | None = None
+    boot_number: int | None = None
+    """What shows the order of the boots in a table or an import, which have no times."""
+
+
+def boot_number(name: str) -> int | None:
+    """A boot's place in the order, where it is called 3 or boot-3."""
+    found = re.fullmatch(r"(?:boot)?[ _#-]?(\d{1,9})(?:[.,]0+)?", name, re.I)
+    return int(found[1]) if found else None
 
 
 class Skip(Struct, frozen=True, kw_only=True):
@@ -132,6 +150,10 @@ class Plan(Struct, frozen=True, kw_only=True):
     seed: int
     overrides: tuple[str, ...] = ()
     toggle: Toggle | None = None
+    adaptive: bool = False
+    """A benchmark stops before the last round, once its mean is precise."""
+    study: str | None = None
+    """The id of the study that the run is a step of."""
 
 
 class Source(Struct, frozen=True, kw_only=True):

@@ -15,7 +15,7 @@ from mitpack.records.run import Sample
 def checked_samples(job: Job, output: str, timing: str) -> tuple[Sample, ...]:
     """`timing` is hyperfine's export, where the job is timed. Raises OutputError."""
     readings = list(hyperfine.parse(timing)[0].readings) if job.timed else []
-    facts = {}
+    facts: dict[str, float] = {}
     if job.spec.parser:
         results = PARSERS[job.spec.parser](output)
         if len(results) != 1:

@@ -1,13 +1,19 @@
 """The order of a run's trials, and how long the rest will take."""
 
+import math
 import random
 from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from mitpack.analysis.trimming import trimmed
 from mitpack.catalog.planning import Job
 from mitpack.records.run import Plan
+
+FEWEST_TRIALS, MOST_TRIALS = 5, 15
+_PRECISE = 0.0075
 
 
 class Slot(Struct, frozen=True):
@@ -33,6 +39,19 @@ def schedule(jobs: Sequence[Job], plan: Plan) -> list[Slot]:
         for job in chance.sample(group, len(group))
         for arm in chance.sample(range(arms), arms)
     ]
+
+
+def is_precise(values: Sequence[float]) -> bool:
+    """Whether an adaptive run has enough of a benchmark. It looks at one boot's noise, and never at a verdict."""
+    if len(values) < FEWEST_TRIALS:
+        return False
+    return (trimmed(list(map(math.log, values))).variance or 0) <= _PRECISE**2
+
+
+def seconds_range(jobs: Sequence[Job], plan: Plan) -> tuple[float, float]:
+    """The estimates for a run with the fewest trials and with the most."""
+    fewest = replace(plan, rounds=FEWEST_TRIALS) if plan.adaptive else plan
+    return Forecast(schedule(jobs, fewest)).seconds_left, Forecast(schedule(jobs, plan)).seconds_left
 
 
 class Forecast:

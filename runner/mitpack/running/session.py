@@ -25,7 +25,7 @@ from mitpack.running import programs
 from mitpack.running.arms import Arm, boot_arm, live_arms
 from mitpack.running.launch import launch_settings
 from mitpack.running.preflight import free_mib, nearest_folder
-from mitpack.running.schedule import Forecast, Slot, schedule
+from mitpack.running.schedule import Forecast, Slot, is_precise, schedule
 from mitpack.running.supplied import Supplied
 from mitpack.running.workbench import Outcome, Workbench
 from mitpack.storage.writing import OUTPUT_REMEDY, RunWriter, new_run_id
@@ -117,9 +117,11 @@ def _run_slots(
     switches = probe.runtime_switches()
     failures: Counter[str] = Counter()
     logged: set[str] = set()
+    headlines: dict[str, list[float]] = {}
+    ended: set[str] = set()
     for slot in slots:
         name = slot.job.title
-        if failures[name] >= GIVE_UP_AFTER:
+        if name in ended:
             continue
         listener.starting(slot, forecast)
         started, clock = datetime.now(UTC), time.monotonic()
@@ -138,7 +140,10 @@ def _run_slots(
         failures[name] = failures[name] + 1 if outcome.failure else 0
         if outcome.failure:
             listener.failed(trial, writer.folder / (trial.log or ""))
-        if failures[name] >= GIVE_UP_AFTER:
+        elif not trial.warmup:
+            headlines.setdefault(name, []).append(trial.samples[0].value)
+        if failures[name] >= GIVE_UP_AFTER or (request.plan.adaptive and is_precise(headlines.get(name, ()))):
+            ended.add(name)
             forecast.drop(name)
         if changed:
             return False

@@ -26,6 +26,15 @@ def new_run_id(started: datetime, name: str) -> str:
     return "-".join(filter(None, [f"{started:%Y%m%d-%H%M%S}", slug(name), secrets.token_hex(3)]))
 
 
+def write_run(output: Path, run: Run) -> Path:
+    """Store a run that is complete already, and so needs no journal."""
+    folder = output / run.id
+    with writing(output, OUTPUT_REMEDY):
+        folder.mkdir(parents=True, exist_ok=True)
+        write_whole(folder / RUN_FILE, msgspec.json.encode(run) + b"\n")
+    return folder
+
+
 class RunWriter:
     def __init__(self, output: Path, header: Run) -> None:
         self.folder = output / header.id

@@ -1,0 +1,1 @@
+"""Figures that mitpack did not measure: other tools' logs, and users' tables."""

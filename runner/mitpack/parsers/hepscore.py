@@ -1,0 +1,71 @@
+"""HEPscore's JSON report, alone or with HS06 among the profiles of a HEP Benchmark Suite report."""
+
+import re
+
+import msgspec
+from msgspec import Raw, Struct
+
+from mitpack.parsers.result import OutputError, Reading, Result
+
+SIGNATURE = re.compile(r'"(?:wl-scores|hepscore_ver|hepscore|hs06(?:_32|_64)?)" ?:')
+
+
+class _Settings(Struct):
+    name: str = ""
+    ncores: int | None = None
+
+
+class _Report(Struct):
+    score: float | None = None
+    status: str | None = None
+    settings: _Settings = msgspec.field(default_factory=_Settings)
+    app_info: _Settings = msgspec.field(default_factory=_Settings)
+    """Holds the name in early versions."""
+    profiles: dict[str, Raw] | None = None
+    bset: str = ""
+    copies: int | None = None
+    num_bmks: int | None = None
+
+
+def parse(text: str) -> list[Result]:
+    try:
+        top = msgspec.json.decode(text, type=_Report)
+        wanted = {
+            name: raw for name, raw in (top.profiles or {}).items() if name.lower().startswith(("hepscore", "hs06"))
+        }
+        profiles = {name: msgspec.json.decode(raw, type=_Report) for name, raw in wanted.items()}
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise OutputError(f"HEPscore's JSON is cut short or damaged ({error})") from error
+    if top.profiles is None:
+        return [_hepscore(top)]
+    if not profiles:
+        raise OutputError("the suite's report has no HEPscore or HS06 profile")
+    return [
+        _hs06(name, each) if name.lower().startswith("hs06") else _hepscore(each) for name, each in profiles.items()
+    ]
+
+
+def _score(report: _Report, tool: str) -> float:
+    if report.score is None or report.score <= 0:
+        raise OutputError(f"{tool} gave no score")
+    return report.score
+
+
+def _hepscore(report: _Report) -> Result:
+    """Scores compare only within one named set of workloads."""
+    if report.status != "success":
+        raise OutputError(f"HEPscore's status is {report.status!r}, not 'success'")
+    cores = f" cores={report.settings.ncores}" if report.settings.ncores else ""
+    return Result(
+        configuration=(report.settings.name or report.app_info.name) + cores,
+        readings=(Reading("score", _score(report, "HEPscore"), "HEPscore"),),
+    )
+
+
+def _hs06(name: str, report: _Report) -> Result:
+    """The name says which benchmarks ran, since fewer than all seven give no real HS06 score."""
+    counts = [f"{key}={value}" for key, value in (("benchmarks", report.num_bmks), ("copies", report.copies)) if value]
+    return Result(
+        configuration=" ".join(filter(None, [name, report.bset, *counts])),
+        readings=(Reading("score", _score(report, name), "HS06"),),
+    )

@@ -1,0 +1,51 @@
+"""Comparisons as CSV: one line for each row and each mean, with its caveats."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import asdict
+
+from mitpack.publishing import wording
+from mitpack.publishing.layout import text
+from mitpack.records.comparison import Comparison, Judged, with_steps
+
+COLUMNS = (
+    *("baseline", "candidate", "contrast", "kind", "benchmark", "metric", "scratch", "nodes", "group", "stand_in"),
+    *("cost_pct", "low_pct", "high_pct", "verdict", "provisional", "unit", "baseline_value", "candidate_value"),
+    *("design", "baseline_replicates", "candidate_replicates", "p_value", "settles_at", "moved"),
+    *("confounders", "warnings"),
+)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet would run these as formulas, also where it splits the line at semicolons.
+    parts = text(value).plain.replace("\n", " ").split(";")
+    return ";".join("'" * part.lstrip(' "').startswith(tuple("=+-@")) + part for part in parts)
+
+
+def _lines(comparison: Comparison) -> Iterator[dict[str, object]]:
+    common = {name: getattr(comparison, name) for name in ("baseline", "candidate", "contrast")}
+    common |= {"confounders": " | ".join(comparison.confounders), "warnings": " | ".join(comparison.warnings)}
+
+    def line(row: Judged, **own: object) -> dict[str, object]:
+        counts = dict(zip(("baseline_replicates", "candidate_replicates"), row.replicates, strict=True))
+        return asdict(row) | common | counts | own
+
+    for row in comparison.rows:
+        yield line(row, kind="control" if row.control else "benchmark", moved=wording.moved(row))
+    for mean in comparison.means:
+        yield line(mean, kind=f"{mean.over} mean", benchmark=mean.name, stand_in=mean.stand_ins > 0)
+
+
+def as_csv(comparisons: Sequence[Comparison]) -> str:
+    sheet = io.StringIO()
+    writer = csv.writer(sheet, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for comparison in with_steps(comparisons):
+        writer.writerows([_cell(line.get(name)) for name in COLUMNS] for line in _lines(comparison))
+    return sheet.getvalue()

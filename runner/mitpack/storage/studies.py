@@ -1,0 +1,44 @@
+"""A study's folder: its plan, and beside that the run of each boot."""
+
+from pathlib import Path
+
+import msgspec
+
+from mitpack.errors import InputError
+from mitpack.files import read_limited, write_whole, writing
+from mitpack.records.run import Run
+from mitpack.records.study import FORMAT, Study
+from mitpack.storage.reading import is_run, read_runs
+from mitpack.storage.writing import OUTPUT_REMEDY
+
+STUDY_FILE = "study.json"
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def write_study(folder: Path, study: Study) -> None:
+    with writing(folder, OUTPUT_REMEDY):
+        folder.mkdir(parents=True, exist_ok=True)
+        write_whole(folder / STUDY_FILE, msgspec.json.format(msgspec.json.encode(study)) + b"\n")
+
+
+def read_study(folder: Path) -> tuple[Study, list[Run]]:
+    """The plan, and its runs in the order of their start."""
+    path = folder / STUDY_FILE
+    if not path.exists():
+        raise InputError(f"{folder}: there is no {STUDY_FILE} in it. Give the --output folder of `study plan`.")
+    try:
+        content = read_limited(path, 1).decode("utf-8-sig")
+        if (version := msgspec.json.decode(content, type=_Versioned).format) != FORMAT:
+            raise InputError(
+                f"{path}: it is in study format {version}, and this mitpack reads {FORMAT}. Use a later mitpack."
+            )
+        study = msgspec.json.decode(content, type=Study)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path}: damaged: {error}. Restore it from a copy. `compare {folder}` needs no plan."
+        ) from error
+    runs = read_runs([folder]) if any(map(is_run, folder.iterdir())) else []
+    return study, [run for run in runs if run.plan and run.plan.study == study.id]

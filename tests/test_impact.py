@@ -1,0 +1,83 @@
+"""From costs to node-hours."""
+
+import pytest
+
+from invented import around, boot_run, save
+from mitpack.analysis.compare import compare
+from mitpack.analysis.impact import impact
+from mitpack.errors import InputError
+from mitpack.importing.mix import read_mix
+from support import words
+
+HEADER = "benchmark,share,io_benchmark,io_share\n"
+COSTS = {"app/steady": 1, "app/slow": 1.1, "disk/write": 1.4}
+RUNS = [boot_run("a", dict.fromkeys(COSTS, around(1))), boot_run("b", {name: around(v) for name, v in COSTS.items()})]
+
+
+@pytest.fixture
+def of_mix(tmp_path):
+    def work_out(text, runs=RUNS):
+        (tmp_path / "mix.csv").write_text(text)
+        return impact(compare(runs)[0], read_mix(tmp_path / "mix.csv")[0], 1000)
+
+    return work_out
+
+
+@pytest.mark.parametrize(
+    "mix",
+    [
+        HEADER + "app/steady,1,disk/write,0.05",
+        HEADER + "APP/Steady,100%,disk/write,5 %",
+        HEADER + "app/steady,60,disk/write,5\napp/steady,40,disk/write,5",
+        "Our mix\nBenchmark;Share;I/O benchmark;I/O share\n\napp/steady;1,0;disk/write;0,05\n",
+    ],
+)
+def test_an_io_cost_counts_for_its_share_of_a_job(of_mix, mix):
+    result = of_mix(mix)
+    assert result.cost_pct.value == pytest.approx(2)
+    assert result.capacity_lost_pct.value == pytest.approx(100 * 0.02 / 1.02)
+    assert result.node_hours_lost.value == pytest.approx(1000 * 8760 * 0.02 / 1.02)
+    assert (result.inconclusive, result.provisional) == (("app/steady",), True)
+
+
+def test_one_input_keeps_its_own_interval(of_mix):
+    row, result = compare(RUNS)[0].rows[1], of_mix(HEADER + "app/slow,1,,")
+    assert (result.cost_pct.low, result.cost_pct.high) == pytest.approx((row.low_pct, row.high_pct))
+    assert 0 < result.node_hours_lost.low < result.node_hours_lost.value < result.node_hours_lost.high
+
+
+def test_a_suites_mean_can_stand_for_jobs_and_the_rest_is_named(of_mix):
+    result = of_mix(HEADER + "app,50%,,")
+    assert result.cost_pct.value == pytest.approx(50 * (1.1**0.5 - 1))
+    assert "leaves out 50%" in result.warnings[0]
+
+
+def test_an_input_without_an_interval_leaves_none(of_mix):
+    result = of_mix("benchmark,share\nwork,1", [boot_run("a", [1]), boot_run("b", [2])])
+    assert (result.nodes_lost.value, result.nodes_lost.low, result.inconclusive) == (500, None, ("work",))
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("app/slwo,1,,", "row 2: .* Did you mean 'app/slow'"),
+        ("app/slow,0.7,,\napp/steady,0.7,,", "add up to 140%"),
+        ("app/slow,-1,,", "row 2: share is '-1'"),
+        ("app/slow,most,,", "row 2: share is 'most'"),
+        ("app/slow,100,disk/write,0.05", r"row 2: io_share may mean 0\.05% or 5%"),
+        ("app/slow,1,disk/write,", "row 2: io_benchmark and io_share go together"),
+        ("", "from 1 to"),
+    ],
+)
+def test_a_faulty_mix_is_refused(of_mix, rows, message):
+    with pytest.raises(InputError, match=message):
+        of_mix(HEADER + rows)
+
+
+def test_the_command(mitpack, tmp_path):
+    (tmp_path / "mix.csv").write_text(HEADER + "app/steady,1,disk/write,0.05")
+    arguments = (save(tmp_path / "results", *RUNS), "--mix", "mix.csv", "--nodes", 1000)
+    printed = words(mitpack("impact", *arguments).stdout)
+    assert "Node-hours lost a year 171,765 [" in printed
+    assert "Inconclusive, and counted at their estimates: app/steady." in printed
+    assert mitpack.json("impact", *arguments)["impacts"][0]["cost_pct"]["value"] == pytest.approx(2)
