@@ -7,15 +7,27 @@ IMAGE := mitpack.sif
 SLIM := mitpack-slim.sif
 IMAGE_SOURCES := apptainer.def pyproject.toml LICENSE NOTICE site/hugo.toml \
 	$(shell find image runner suites site/assets site/layouts -type f -not -name '*.pyc')
-SCRIPTS := .ci/run image/mitpack image/as-caller $(shell find image suites tests -name '*.sh')
+SCRIPTS := .ci/run image/mitpack image/as-caller $(wildcard site/*.sh) $(shell find image suites tests -name '*.sh')
 
-.PHONY: FORCE run image test lint test-fast pins clean
+.PHONY: FORCE run image site check-pull-request release test lint test-fast pins clean
 .NOTPARALLEL:
 
 run: $(SLIM)
 	@image/first-figure.sh $(SLIM)
 
 image: $(IMAGE)
+
+site: .tools/dev/done .tools/test/done
+	mitpack site
+
+# This checkout's mitpack checks what CLONE adds to BASE.
+export BASE ?= origin/main
+CLONE := .
+check-pull-request: .tools/dev/done .tools/test/done
+	@cd $(CLONE) && "$(CURDIR)/site/check-pull-request.sh" "$$BASE"
+
+release: $(IMAGE) $(SLIM)
+	image/release.sh "$$TAG" dist $^
 
 $(IMAGE): $(IMAGE_SOURCES) build/suites | .tools/run/done build/base
 	@image/build.sh build/base $@ "$$(cat build/suites)"
@@ -45,6 +57,10 @@ build/base: | .tools/run/done
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps --editable .
 	@touch $@
 
+.tools/axe/done: $(wildcard image/pins/axe/*.json) | .tools/test/done
+	mkdir -p $(@D) && cp $^ $(@D) && cd $(@D) && npm ci --silent --ignore-scripts
+	@touch $@
+
 lint: .tools/dev/done .tools/test/done
 	ruff check .
 	ruff format --check .
@@ -52,13 +68,14 @@ lint: .tools/dev/done .tools/test/done
 	lint-imports --no-logo
 	shellcheck --external-sources $(SCRIPTS)
 	actionlint
+	zizmor --offline --quiet .github
 
 # Everything that needs no image.
-test-fast: lint
+test-fast: lint .tools/axe/done
 	image/tools/host-packages.sh gcc libc6-dev git chromium
 	pytest -m 'not image'
 
-test: lint $(IMAGE) $(SLIM)
+test: lint .tools/axe/done $(IMAGE) $(SLIM)
 	image/tools/host-packages.sh gcc libc6-dev git chromium
 	tests/with-containers.sh $(IMAGE) $(SLIM) pytest
 
@@ -73,4 +90,4 @@ pins: .tools/fetch/done
 	done
 
 clean:
-	rm -rf .tools build $(IMAGE) $(SLIM)
+	rm -rf .tools build public $(IMAGE) $(SLIM)

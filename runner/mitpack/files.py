@@ -1,14 +1,20 @@
 """Reading users' files within a limit, and writing files whole."""
 
 import os
+import re
 import secrets
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from mitpack.errors import InputError
 
 MIB = 1 << 20
+_DEEPEST = 16
+# tomllib's time and memory grow with the square of the parts of a dotted key.
+_TOO_DEEP = re.compile(rf"""(?:\.[ \t]*(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*){{{_DEEPEST}}}""")
 
 
 def read_limited(path: Path, limit_mib: int) -> bytes:
@@ -22,6 +28,22 @@ def read_limited(path: Path, limit_mib: int) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror}. Check the path and its permissions.") from error
+
+
+def read_toml(path: Path, limit_mib: int) -> dict[str, Any]:
+    try:
+        text = read_limited(path, limit_mib).decode("utf-8-sig")
+        if _TOO_DEEP.search(text):
+            raise InputError(f"{path}: a key has more than the limit of {_DEEPEST} parts. No key needs over four.")
+        return tomllib.loads(text + "\n")  # With the newline, a fault on the last line gets its number too.
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
+    except RecursionError as error:
+        raise InputError(
+            f"{path}: not valid TOML: it is nested too deeply. No value needs over four levels."
+        ) from error
+    except ValueError as error:
+        raise InputError(f"{path}: not valid TOML: {error}. Mend the file there.") from error
 
 
 def read_fact(path: Path) -> str | None:

@@ -1,6 +1,5 @@
 """From estimates to rows and means with verdicts."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -51,7 +50,6 @@ def rows(findings: Sequence[Finding], group: str | None, method: Method) -> list
 def _row(finding: Finding, group: str | None, figures: _Figures) -> Row:
     match, estimate = finding.match, finding.estimate
     benchmark, metric = match.baseline.benchmark, match.baseline.metric
-    sign = 1 if metric.better == "lower" else -1
     return Row(
         benchmark=benchmark.name,
         metric=metric.name,
@@ -64,8 +62,8 @@ def _row(finding: Finding, group: str | None, figures: _Figures) -> Row:
         stands_for=benchmark.stands_for,
         unit=metric.unit,
         better=metric.better,
-        baseline_value=math.exp(min(700, sign * estimate.baseline)),
-        candidate_value=math.exp(min(700, sign * (estimate.baseline + estimate.d))),
+        baseline_value=metric.from_log(estimate.baseline),
+        candidate_value=metric.from_log(estimate.baseline + estimate.d),
         trials=finding.trials,
         sweep=benchmark.sweep,
         workload_class=benchmark.workload_class,

@@ -52,7 +52,7 @@ class Match(Struct, frozen=True):
         return self.baseline.benchmark.control
 
 
-def _collect(side: Side) -> dict[Key, dict[bytes, Series]]:
+def collect(side: Side) -> dict[Key, dict[bytes, Series]]:
     """For each row, the series of each size that it was run at, in the order of the runs' benchmarks."""
     rows: dict[Key, dict[bytes, Series]] = {}
     for part in side.parts:
@@ -90,7 +90,7 @@ def _add(rows: dict[Key, dict[bytes, Series]], benchmark: Benchmark, trial: Tria
 
 def match(baseline: Side, candidate: Side) -> tuple[list[Match], list[str]]:
     """The rows that can be compared, and a warning for each kind that can't."""
-    a, b = _collect(baseline), _collect(candidate)
+    a, b = collect(baseline), collect(candidate)
     matches = []
     left_out: dict[str, dict[str, None]] = {}
 

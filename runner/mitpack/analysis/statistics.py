@@ -30,6 +30,10 @@ def percent(d: float) -> float:
     return 100 * math.expm1(min(d, 700))  # Beyond that a float overflows.
 
 
+def log_ratio(cost_pct: float) -> float:
+    return math.log(max(1 + cost_pct / 100, 1e-300))
+
+
 def margin(method: Method) -> float:
     return math.log1p(method.margin_pct / 100)
 
@@ -82,6 +86,12 @@ def between_replicates(a: Sequence[Summary], b: Sequence[Summary], *, paired: bo
     assumed = floor**2 * (1 / len(a) + 1 / len(b)) + sum(part for part, _ in within)
     total = max(assumed, observed)
     return Estimate("provisional", baseline, d, counts, _standard_error(total), _satterthwaite(total, within))
+
+
+def between_labs(differences: Sequence[float]) -> Estimate:
+    """Each lab has compared its machines with themselves, and has one weight."""
+    k = len(differences)
+    return Estimate("paired", 0, fmean(differences), (k, k), _standard_error(_variance_of_mean(differences)), k - 1)
 
 
 def between_pairs(pairs: Sequence[tuple[float, float]]) -> Estimate:

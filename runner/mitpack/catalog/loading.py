@@ -1,7 +1,6 @@
 """Find suite files, and check them whole before anything runs."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,15 +11,12 @@ from mitpack import pack
 from mitpack.catalog import schema
 from mitpack.catalog.schema import SUITE_FORMAT, WALL_TIME, BenchmarkSpec, Entry, Suite, SuiteFile
 from mitpack.errors import InputError, suggest
-from mitpack.files import read_limited
+from mitpack.files import read_toml
 from mitpack.parsers import PARSERS
 
 T = TypeVar("T")
 SUITE_FILE = "suite.toml"
 LIMIT_MIB = 1
-DEEPEST = 16
-# tomllib's time and memory grow with the square of the parts of a dotted key.
-_TOO_DEEP = re.compile(rf"""(?:\.[ \t]*(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*){{{DEEPEST}}}""")
 _NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 _NAME_RULE = "Use up to 64 lower-case letters, digits, '-', '_' and '.'."
 _KEYS = {key for table in vars(schema).values() for key in getattr(table, "__struct_encode_fields__", ())}
@@ -55,21 +51,9 @@ def _suite_folders(place: Path) -> list[Path]:
     return sorted(found)
 
 
-def _read_document(path: Path) -> dict[str, Any]:
-    try:
-        text = read_limited(path, LIMIT_MIB).decode("utf-8-sig")
-        if _TOO_DEEP.search(text):
-            raise InputError(f"{path}: a key has more than the limit of {DEEPEST} parts. No key needs over four.")
-        return tomllib.loads(text + "\n")  # With the newline, a fault on the last line gets its number too.
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}. Mend the file there.") from error
-
-
 def _load_suite(name: str, folder: Path) -> Iterator[Entry]:
     path = folder / SUITE_FILE
-    document = _read_document(path)
+    document = read_toml(path, LIMIT_MIB)
     if document.get("format") != SUITE_FORMAT:
         raise InputError(
             f"{path}: this mitpack reads suite files that begin with `format = {SUITE_FORMAT}`, and this one has "

@@ -10,7 +10,7 @@ from types import FrameType
 from cyclopts import App, CycloptsError, Parameter
 
 from mitpack import pack
-from mitpack.cli import compare, host, impact, importing, listing, live, run, study
+from mitpack.cli import compare, host, impact, importing, listing, live, run, study, submit, validate
 from mitpack.cli.console import say
 from mitpack.errors import InputError
 
@@ -27,7 +27,7 @@ Run `all` once in each boot's condition, then `compare results`.
 `study plan all` guides you through enough boots for a verdict that holds.
 With no reboot, `live` gives a first figure.
 
-Exit status: 0 done; 1 a benchmark or --fail-above failed; 2 bad usage or input; 130 stopped.""",
+Exit status: 0 done; 1 a benchmark, a validation or --fail-above failed; 2 bad usage or input; 130 stopped.""",
     help_format="plaintext",
     version_flags=[],
     default_parameter=Parameter(negative=(), json_dict=False, json_list=False),
@@ -42,6 +42,9 @@ _COMMANDS: dict[str, Callable[..., int | None]] = {
     "report": compare.report,
     "import": importing.import_logs,
     "impact": impact.show_impact,
+    "submit": submit.submit,
+    "validate": validate.validate,
+    "site": validate.site,
 }
 for _position, (_name, _command) in enumerate(_COMMANDS.items()):
     app.command(_command, name=_name, sort_key=_position)

@@ -11,7 +11,7 @@ from mitpack.host.cpu import Fields, first, split_fields
 from mitpack.host.fingerprint import UNNAMED, Fingerprint
 from mitpack.host.limits import Limits, memory_bytes, own_limits
 from mitpack.host.process import process_state
-from mitpack.records.host import Observation
+from mitpack.records.host import EMULATOR, Observation
 
 ROOT = Path("/")
 CPUS = "sys/devices/system/cpu"
@@ -29,6 +29,8 @@ def fingerprint(root: Path = ROOT) -> Fingerprint:
         raise InputError(f"{cpuinfo}: it describes no processor. Copy the host's /proc/cpuinfo again, with cat.")
     flags = cpu.feature_flags(fields)
     settings = _machine_settings(root) | (_own_settings(own_limits()) if root == ROOT else {})
+    if processor.arch == "x86_64" and _is_emulated(root):
+        settings[EMULATOR] = "QEMU"
     name = read_fact(root / "proc/sys/kernel/hostname") or "unknown"
     random_name = settings.get("container runtime") in ("docker", "podman") and re.fullmatch(r"[0-9a-f]{12}", name)
     load = re.match(r"\d+\.\d+", read_fact(root / "proc/loadavg") or "")
@@ -81,6 +83,13 @@ def _is_virtual(root: Path, arch: str, fields: Fields) -> bool:
     product = " ".join(filter(None, [*names, first(fields, "machine"), first(fields, "model")]))
     hypervisor = read_fact(root / "sys/hypervisor/type")
     return bool(hypervisor or (_VIRTUAL_PRODUCTS.search(product) and ".metal" not in product))
+
+
+def _is_emulated(root: Path) -> bool:
+    """An x86 guest that runs on a real CPU is offered its hypervisor's clock."""
+    clocks = read_fact(root / "sys/devices/system/clocksource/clocksource0/available_clocksource")
+    qemu = read_fact(root / "sys/class/dmi/id/sys_vendor") == "QEMU"
+    return qemu and clocks is not None and not re.search("kvm|xen|hyperv", clocks)
 
 
 def _turbo(root: Path) -> str | None:

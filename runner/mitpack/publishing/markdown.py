@@ -40,8 +40,12 @@ def _lines(block: outline.Block) -> Iterator[str]:
 
 
 def as_markdown(comparisons: Sequence[Comparison]) -> str:
+    return from_blocks(block for section in outline.outline(comparisons) for block in section)
+
+
+def from_blocks(document: Iterable[outline.Block]) -> str:
     paragraphs = []
-    for kind, blocks in groupby((block for section in outline.outline(comparisons) for block in section), key=type):
+    for kind, blocks in groupby(document, key=type):
         parts = ["\n".join(_lines(block)) for block in blocks]
         paragraphs += ["\n".join(parts)] if kind is outline.Pairs else parts
     return "\n\n".join(paragraphs) + "\n"

@@ -4,11 +4,9 @@ Costs run from a fraction of a percent to several hundred, so the axis is linear
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from msgspec import Struct
-
-from mitpack.records.comparison import Judged
 
 _LINEAR_UP_TO = 0.05
 _EDGE = 4
@@ -19,6 +17,23 @@ _LABEL_WIDTH = 13
 class Tick(Struct, frozen=True):
     x: float
     label: str
+
+
+class Scale(Struct, frozen=True):
+    ticks: list[Tick]
+    zero: float
+    band: tuple[float, float]
+    """The margin's left end and width."""
+
+
+class Marks(Struct, frozen=True, omit_defaults=True):
+    """One row of a plot."""
+
+    label: str
+    x: float | None = None
+    bar: tuple[float, float] | None = None
+    dots: str | None = None
+    """A path in a box of 100 by 100."""
 
 
 class Axis(Struct, frozen=True):
@@ -33,13 +48,23 @@ def _stretch(cost_pct: float) -> float:
     return math.asinh(math.log(max(1 + cost_pct / 100, 1e-9)) / _LINEAR_UP_TO)
 
 
-def axis_for(rows: Sequence[Judged], margin_pct: float) -> Axis:
-    costs = [cost for row in rows for cost in (row.cost_pct, row.low_pct, row.high_pct) if cost is not None]
+def axis_for(costs: Iterable[float | None], margin_pct: float) -> Axis:
     least = min(1.5 * margin_pct, 99)
-    return Axis(_stretch(min([*costs, -least])), _stretch(max([*costs, least])))
+    known = [least, -least, *(cost for cost in costs if cost is not None)]
+    return Axis(_stretch(min(known)), _stretch(max(known)))
 
 
-def ticks(axis: Axis) -> list[Tick]:
+def scale(axis: Axis, margin_pct: float) -> Scale:
+    start = axis.x(100 / (1 + margin_pct / 100) - 100)
+    return Scale(_ticks(axis), axis.x(0), (start, round(axis.x(margin_pct) - start, 2)))
+
+
+def marks(axis: Axis, label: str, cost_pct: float | None, low_pct: float | None, high_pct: float | None) -> Marks:
+    bar = None if low_pct is None or high_pct is None else (axis.x(low_pct), axis.x(high_pct))
+    return Marks(label, None if cost_pct is None else axis.x(cost_pct), bar)
+
+
+def _ticks(axis: Axis) -> list[Tick]:
     chosen: list[Tick] = []
     for cost in _ROUND_COSTS:
         x = axis.x(cost)

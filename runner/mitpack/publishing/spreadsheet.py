@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import asdict
 
@@ -43,9 +43,12 @@ def _lines(comparison: Comparison) -> Iterator[dict[str, object]]:
 
 
 def as_csv(comparisons: Sequence[Comparison]) -> str:
-    sheet = io.StringIO()
-    writer = csv.writer(sheet, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    for comparison in with_steps(comparisons):
-        writer.writerows([_cell(line.get(name)) for name in COLUMNS] for line in _lines(comparison))
-    return sheet.getvalue()
+    return sheet(COLUMNS, (line for comparison in with_steps(comparisons) for line in _lines(comparison)))
+
+
+def sheet(columns: Sequence[str], lines: Iterable[Mapping[str, object]]) -> str:
+    content = io.StringIO()
+    writer = csv.writer(content, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_cell(line.get(name)) for name in columns] for line in lines)
+    return content.getvalue()

@@ -1,10 +1,12 @@
 """A comparison as the Hugo layouts take it: every figure computed and worded, so that they only lay out."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from mitpack.host.state import status
 from mitpack.publishing import plot, wording
-from mitpack.records.comparison import Comparison, Difference, Judged, Row, SideFacts
+from mitpack.records.comparison import Comparison, Difference, Judged, Row, SideFacts, with_steps
 
 
 class RowView(Struct, frozen=True, kw_only=True):
@@ -18,8 +20,7 @@ class RowView(Struct, frozen=True, kw_only=True):
     verdict: str
     verdict_words: str
     provisional: bool
-    x: float
-    bar: tuple[float, float] | None
+    plot: plot.Marks
 
 
 class SideView(Struct, frozen=True, kw_only=True):
@@ -29,7 +30,8 @@ class SideView(Struct, frozen=True, kw_only=True):
     lines: list[tuple[str, str, str]]
 
 
-class ComparisonView(Struct, frozen=True, kw_only=True):
+class ComparisonView(Struct, frozen=True, kw_only=True, tag="comparison"):
+    id: str
     title: str
     tally: str
     marks: list[str]
@@ -44,16 +46,17 @@ class ComparisonView(Struct, frozen=True, kw_only=True):
     means: list[RowView]
     sweeps: list[str]
     memory: list[tuple[str, str, str]]
-    ticks: list[plot.Tick]
-    zero: float
-    band: tuple[float, float]
-    """The margin's left end and width."""
+    scale: plot.Scale
 
 
-def comparison_view(comparison: Comparison) -> ComparisonView:
+def comparison_views(comparisons: Sequence[Comparison]) -> list[ComparisonView]:
+    return [_comparison(f"comparison-{index}", each) for index, each in enumerate(with_steps(comparisons))]
+
+
+def _comparison(anchor: str, comparison: Comparison) -> ComparisonView:
     margin = comparison.method.margin_pct
-    axis = plot.axis_for([*comparison.rows, *comparison.means], margin)
-    band_start = axis.x(100 / (1 + margin / 100) - 100)
+    rows = [*comparison.rows, *comparison.means]
+    axis = plot.axis_for((cost for row in rows for cost in (row.cost_pct, row.low_pct, row.high_pct)), margin)
     marks = {
         "live": comparison.live,
         "virtual machine": any(side.virtual for side in comparison.sides),
@@ -61,6 +64,7 @@ def comparison_view(comparison: Comparison) -> ComparisonView:
     }
     notes = [*wording.stand_ins(comparison), wording.advice(comparison), wording.legend(comparison)]
     return ComparisonView(
+        id=anchor,
         title=wording.title(comparison),
         tally=wording.tally(comparison),
         marks=[mark for mark, applies in marks.items() if applies],
@@ -75,9 +79,7 @@ def comparison_view(comparison: Comparison) -> ComparisonView:
         means=[_row(name, mean, axis) for name, mean in wording.means(comparison).items()],
         sweeps=[wording.threshold(sweep, margin) for sweep in comparison.sweeps],
         memory=wording.memory(comparison),
-        ticks=plot.ticks(axis),
-        zero=axis.x(0),
-        band=(band_start, round(axis.x(margin) - band_start, 2)),
+        scale=plot.scale(axis, margin),
     )
 
 
@@ -115,6 +117,7 @@ def _row(name: str, row: Judged, axis: plot.Axis) -> RowView:
         verdict=row.verdict,
         verdict_words=wording.VERDICTS[row.verdict],
         provisional=row.provisional,
-        x=axis.x(row.cost_pct),
-        bar=None if row.low_pct is None or row.high_pct is None else (axis.x(row.low_pct), axis.x(row.high_pct)),
+        plot=plot.marks(
+            axis, f"{wording.cost(row)}, interval {wording.interval(row)}", row.cost_pct, row.low_pct, row.high_pct
+        ),
     )

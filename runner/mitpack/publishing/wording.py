@@ -4,6 +4,7 @@ import math
 from collections import Counter
 
 from mitpack.records.comparison import Comparison, Judged, Mean, Row, Shift, SideFacts, Threshold, Verdict
+from mitpack.records.results import Entry
 from mitpack.records.run import Footprint
 
 VERDICTS: dict[Verdict, str] = {
@@ -48,8 +49,15 @@ def cost(row: Judged) -> str:
     return f"{signed(row.cost_pct)}%"
 
 
-def interval(row: Judged) -> str:
+def interval(row: Judged | Entry) -> str:
     return "none" if row.low_pct is None or row.high_pct is None else f"[{signed(row.low_pct)}, {signed(row.high_pct)}]"
+
+
+def reported(cost_pct: float | None, range_pct: tuple[float, float] | None, words: str | None = None) -> str:
+    """A published figure, with no more digits than its authors gave."""
+    parts = [] if cost_pct is None else [f"{cost_pct:+g}%"]
+    parts += [f"{range_pct[0]:+g} to {range_pct[1]:+g}%".replace("+0 ", "0 ").replace("+0%", "0%")] if range_pct else []
+    return "; ".join([*parts, *filter(None, [words])])
 
 
 def benchmark_name(name: str, stand_in: bool) -> str:

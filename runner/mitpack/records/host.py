@@ -7,6 +7,9 @@ from msgspec import Struct
 Status = Literal["not_affected", "mitigated", "partial", "vulnerable", "unknown"]
 State = Literal["unknown", "unprotected", "partial", "kernel-only", "full"]
 
+EMULATOR = "emulator"
+"""The setting of a host whose CPU is software."""
+
 
 class Cpu(Struct, frozen=True, kw_only=True):
     arch: str

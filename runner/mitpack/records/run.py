@@ -1,5 +1,6 @@
 """A run and its trials. Raw values only: every summary is derived when it is needed."""
 
+import math
 import re
 from datetime import datetime
 from typing import Annotated, Literal
@@ -16,6 +17,7 @@ Toggle = Literal["ssbd", "indirect-branch", "none"]
 WorkloadClass = Literal["kernel", "compute", "hep", "mpi", "io", "build"]
 Better = Literal["lower", "higher"]
 Value = bool | int | float | str
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Moment = Annotated[datetime, Meta(tz=True)]
 
 CONTROL = "kernel/control"
@@ -37,12 +39,16 @@ class Metric(Struct, frozen=True, kw_only=True):
     unit: str
     better: Better
 
+    def from_log(self, y: float) -> float:
+        """The value, from its logarithm as the analysis has it: negated where higher is better."""
+        return math.exp(min(700, y if self.better == "lower" else -y))
+
 
 class Sweep(Struct, frozen=True, kw_only=True):
     """A benchmark's place among those of its suite that differ in one size only."""
 
     name: str
-    bytes: Annotated[int, Meta(gt=0)]
+    bytes: Annotated[int, Meta(gt=0, le=2**63 - 1)]
 
 
 class Benchmark(Struct, frozen=True, kw_only=True):
@@ -84,21 +90,21 @@ class Usage(Struct, frozen=True, kw_only=True):
 
     user_seconds: float
     system_seconds: float
-    peak_memory_bytes: int
+    peak_memory_bytes: Count
     """Of the largest single process."""
-    minor_faults: int
-    major_faults: int
-    voluntary_switches: int
-    involuntary_switches: int
+    minor_faults: Count
+    major_faults: Count
+    voluntary_switches: Count
+    involuntary_switches: Count
     throttled_seconds: float | None = None
 
 
 class Footprint(Struct, frozen=True, kw_only=True):
     """Counted in the warm-up, as counting would disturb a timed trial."""
 
-    allocations: int
-    allocated_bytes: int
-    peak_virtual_bytes: int
+    allocations: Count
+    allocated_bytes: Count
+    peak_virtual_bytes: Count
     """Of the largest single process."""
 
 

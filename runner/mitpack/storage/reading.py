@@ -53,7 +53,7 @@ def read_runs(paths: Sequence[Path]) -> list[Run]:
 def read_run(folder: Path) -> Run:
     whole = folder / RUN_FILE
     run = _read_whole(whole) if whole.exists() else _read_journal(folder / JOURNAL)
-    if problem := next(_inconsistencies(run), None):
+    if problem := next(inconsistencies(run), None):
         raise InputError(f"{folder}: the run is damaged: {problem}. Restore it from a copy, or leave it out.")
     return run
 
@@ -98,7 +98,7 @@ def _events(path: Path) -> Iterator[Event]:
             raise InputError(f"{path}:{number}: damaged: {error}. Delete that line to keep the others.") from error
 
 
-def _inconsistencies(run: Run) -> Iterator[str]:
+def inconsistencies(run: Run) -> Iterator[str]:
     conditions = {condition.id for condition in run.conditions}
     hosts = {(host.name, host.boot) for host in run.hosts}
     metrics = {benchmark.name: {metric.name for metric in benchmark.metrics} for benchmark in run.benchmarks}

@@ -1,0 +1,61 @@
+"""The site's figures. These are the keys of its figures.json."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from mitpack.records.comparison import Verdict
+from mitpack.records.run import Profile, Sweep, WorkloadClass
+
+Mark = Literal[
+    "published",
+    "imported",
+    "live",
+    "virtual",
+    "outside the image",
+    "unlisted image",
+    "different images",
+    "different machines",
+    "no clean contrast",
+    "own benchmark",
+    "changed sizes",
+]
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    family: str
+    contrast: str
+    workload_class: WorkloadClass | None
+    benchmark: str | None
+    """None for the mean of the class."""
+    revision: int | None = None
+    profile: Profile | None = None
+    nodes: int = 1
+    stand_in: bool = False
+    cost_pct: float | None = None
+    low_pct: float | None = None
+    high_pct: float | None = None
+    verdict: Verdict | None = None
+
+
+class Result(Entry, frozen=True, kw_only=True):
+    """What one study found."""
+
+    study: str
+    """LAB/STUDY"""
+    marks: tuple[Mark, ...]
+    """Why it is not pooled."""
+    scratch: str | None = None
+    provisional: bool = False
+    sweep: Sweep | None = None
+    range_pct: tuple[float, float] | None = None
+    words: str | None = None
+
+    @property
+    def lab(self) -> str:
+        return self.study.partition("/")[0]
+
+
+class Pooled(Entry, frozen=True, kw_only=True):
+    labs: tuple[str, ...]
+    provisional_labs: int

@@ -1,0 +1,83 @@
+"""The layout of the submissions folder: LAB/STUDY/study.toml and LAB/STUDY/RUN/run.json, and nothing else."""
+
+import re
+from pathlib import Path
+
+from mitpack.errors import InputError
+from mitpack.files import MIB, writing
+from mitpack.records.submission import DESCRIPTION, Problem, Submission
+from mitpack.storage.journal import RUN_FILE
+from mitpack.submitting.documents import description_as_toml, run_as_json
+
+ROOT_NAME = "submissions"
+MOST_RUNS = 2000
+STUDY_MIB = 128
+_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
+_NAME_RULE = "Name it with up to 64 lower-case letters, digits and hyphens."
+
+
+def _folders_in(folder: Path, problems: list[Problem], allowed_file: str | None = None) -> list[Path]:
+    """Whatever else is in the folder is a problem."""
+    found = []
+    for path in sorted(folder.iterdir()):
+        if path.is_symlink():
+            problems.append(Problem(str(path), "a symbolic link. A submission holds only its own files: remove it."))
+        elif path.is_dir() and allowed_file != RUN_FILE:
+            if _NAME.fullmatch(path.name):
+                found.append(path)
+            else:
+                problems.append(Problem(str(path), f"a stray or badly named folder. {_NAME_RULE}"))
+        elif path.name != allowed_file:
+            problems.append(Problem(str(path), "a stray file. Remove it: notes go into study.toml."))
+    return found
+
+
+def all_studies(root: Path, problems: list[Problem]) -> list[Path]:
+    if not root.is_dir():
+        raise InputError(f"{root}: there is no such folder. Give site/submissions, in a clone of mitpack.")
+    return [study for lab in _folders_in(root, problems, "README.md") for study in _folders_in(lab, problems)]
+
+
+def studies_at(path: Path, problems: list[Problem]) -> tuple[list[Path], list[Path]]:
+    """The studies that a study's, a lab's or the whole folder holds, and then the others that they must not repeat."""
+    if not path.is_dir():
+        raise InputError(f"{path}: there is no such folder. Give one study's folder, or site/submissions.")
+    whole = path.resolve()
+    if whole.name == ROOT_NAME:
+        return all_studies(path, problems), []
+    if (path / DESCRIPTION).exists() or any(path.glob(f"*/{RUN_FILE}")):
+        chosen, root = [path], whole.parent.parent
+    elif any(path.glob(f"*/{DESCRIPTION}")):
+        chosen, root = _folders_in(path, problems), whole.parent
+    else:
+        return all_studies(path, problems), []
+    own = {study.resolve() for study in chosen}
+    return chosen, [other for other in all_studies(root, []) if other not in own] if root.name == ROOT_NAME else []
+
+
+def run_files(study: Path, problems: list[Problem]) -> list[Path]:
+    """None of them, if the study is over a limit."""
+    files = []
+    for folder in _folders_in(study, problems, DESCRIPTION):
+        _folders_in(folder, problems, RUN_FILE)
+        if not (folder / RUN_FILE).is_symlink():
+            files.append(folder / RUN_FILE)
+    if len(files) > MOST_RUNS or sum(file.stat().st_size for file in files if file.exists()) > STUDY_MIB * MIB:
+        limits = f"over the limit of {MOST_RUNS:,} runs or {STUDY_MIB} MiB. Split it into several studies."
+        largest = max(files, key=lambda file: file.stat().st_size if file.exists() else 0)
+        problems.append(Problem(str(study), f"{limits} Its largest file is {largest}."))
+        return []
+    return files
+
+
+def write_study(root: Path, submission: Submission) -> Path:
+    folder = root / submission.name
+    with writing(root, "Free some space or mend its permissions."):
+        folder.mkdir(parents=True)
+        (folder / DESCRIPTION).write_bytes(description_as_toml(submission.description))
+        for run in submission.runs:
+            if not _NAME.fullmatch(run.id):
+                raise InputError(f"A published run has the id {run.id!r}. {_NAME_RULE}")
+            (folder / run.id).mkdir()
+            (folder / run.id / RUN_FILE).write_bytes(run_as_json(run))
+    return folder
