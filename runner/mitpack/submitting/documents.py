@@ -84,24 +84,27 @@ def _strictly(path: Path, document: object, record: type[T], version: int) -> T:
         found = msgspec.convert(document, record)
     except msgspec.ValidationError as error:
         raise InputError(f"{path}: it doesn't follow the schema: {error}. Mend that.") from error
-    if unknown := list(_unknown_keys(document, msgspec.to_builtins(found), "$")):
+    if unknown := list(_unknown_keys(document, msgspec.json.decode(msgspec.json.encode(found)), "$")):
         raise InputError(f"{path}: keys that the schema lacks: {', '.join(unknown[:_MOST_KEYS])}. Remove them.")
     return found
 
 
-def _deeper_than(levels: int, value: object) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    inner = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_deeper_than(levels - 1, each) for each in inner)
+def _deeper_than(levels: int, document: object) -> bool:
+    level = [document]
+    for _ in range(levels + 1):
+        nested = [value for value in level if isinstance(value, dict | list)]
+        level = [each for value in nested for each in (value.values() if isinstance(value, dict) else value)]
+    return bool(nested)
 
 
 def _unknown_keys(given: object, understood: object, place: str) -> Iterator[str]:
+    if given == understood:
+        return
     if isinstance(given, dict) and isinstance(understood, dict):
         for key, value in given.items():
             yield from (
                 _unknown_keys(value, understood[key], f"{place}.{key}") if key in understood else [f"{place}.{key}"]
             )
-    elif isinstance(given, list) and isinstance(understood, list | tuple):
+    elif isinstance(given, list) and isinstance(understood, list):
         for index, (value, known) in enumerate(zip(given, understood, strict=True)):
             yield from _unknown_keys(value, known, f"{place}[{index}]")

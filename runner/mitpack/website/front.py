@@ -20,14 +20,16 @@ def _small(*parts: str) -> Span:
 
 def _pooled(pooled: Pooled, link: str) -> Iterator[Span]:
     yield Span(figure(pooled), link, f"figure pooled {pooled.verdict}")
-    yield _small(f"{wording.interval(pooled)} {verdict(pooled)}")
+    yield _small(wording.interval(pooled))
+    yield _small(verdict(pooled))
     yield _small(pooled_from(pooled), names.details(pooled))
 
 
 def _of_study(results: Sequence[Result], link: str, studies: Studies) -> Iterator[Span]:
     """A study's one figure, or how many it has where one would mislead."""
     own = [result for result in results if result.benchmark is None] or results
-    first, lab = own[0], studies[own[0].study].lab
+    first, study = own[0], studies[own[0].study]
+    lab = f"{study.lab} {study.date[:4]}".strip()
     if len(own) > 1:
         yield Span(f"{len(own)} findings", link, "figure")
         yield _small(lab)

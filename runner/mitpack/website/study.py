@@ -78,7 +78,7 @@ def _facts(submission: Submission, findings: Findings, machines: Sequence[Machin
 
 def _blocks(submission: Submission, comparisons: Sequence[Comparison], findings: Findings) -> Iterator[Block]:
     if notes := submission.description.notes:
-        yield from (Heading("The lab's notes"), Paragraph([Span(notes)], "typed"))
+        yield from (Heading("Notes"), Paragraph([Span(notes)], "typed"))
     quoted = [result for result in findings.results if result.verdict is None]
     for family in dict.fromkeys(result.family for result in quoted):
         own, title = [result for result in quoted if result.family == family], f"As reported on {family}"

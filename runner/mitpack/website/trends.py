@@ -19,9 +19,9 @@ def _chart(
         series.setdefault(f"cost{wording.on_target(result.scratch)}", []).append(dot)
     if len(steps) > 1:
         facts = [*[findings.lab] * alone, first.family, names.contrast_name(first.contrast), *first.marks]
-        facts += ["provisional"] * any(result.provisional for _, result in points)
+        facts += ["stand-in"] * first.stand_in + ["provisional"] * any(result.provisional for _, result in points)
         yield chart(
-            f"{wording.benchmark_name(title, first.stand_in)}: {', '.join(facts)}",
+            f"{title}: {', '.join(facts)}",
             list(map(spell, steps)),
             series,
             lambda cost: f"{cost:+.3g}%" if cost else "0",

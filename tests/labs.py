@@ -1,0 +1,150 @@
+"""Invented labs, for the site's tests and its benchmark.
+
+Usage: python tests/labs.py FOLDER STUDIES
+"""
+
+import random
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from invented import OFF, ON
+from mitpack.records.host import Condition, Cpu, Host
+from mitpack.records.run import FORMAT, Benchmark, Footprint, Metric, Pack, Plan, Run, Sample, Sweep, Trial, Usage
+from mitpack.records.submission import Description, Submission
+from mitpack.submitting.allow_list import AllowList
+from mitpack.submitting.folders import write_study
+from mitpack.submitting.pseudonyms import Pseudonyms
+from mitpack.submitting.validation import pack_benchmarks
+
+RELEASE = "sha256:" + "ab" * 32
+FAMILIES = ("haswell", "broadwell", "cascadelake", "icelake", "sapphirerapids", "zen2", "zen3", "zen4")
+COSTS = {"kernel": 60, "io": 12, "build": 6, "mpi": 3, "hep": 1, "compute": 0}
+FEW = ("kernel/null-syscall", "hpc/hpl")
+TWENTY = (
+    *(f"kernel/{name}" for name in ("null-syscall", "read", "page-fault", "pipe-processes", "store-load")),
+    *("hpc/hpl", "hpc/solver", "apps/lammps", "apps/nwchem", "hep/reconstruction", "geant4/full-simulation"),
+    *(name for name in pack_benchmarks() if name.startswith("build/")),
+    *(name for name in pack_benchmarks() if name.startswith("mpi/") and "latency" in name),
+    *(name for name in pack_benchmarks() if name.startswith("fio/")),
+)[:20]
+SIZES = {f"sizes/write-{size}k": size * 1024 for size in (4, 64, 1024)}
+
+
+def _benchmark(name):
+    if name in SIZES:
+        metrics = (Metric(name="rate", unit="MiB/s", better="higher"),)
+        return Benchmark(name=name, metrics=metrics, workload_class="io", sweep=Sweep(name="size", bytes=SIZES[name]))
+    spec = pack_benchmarks()[name]
+    return Benchmark(
+        name=name,
+        metrics=tuple(Metric(name=m.name, unit=m.unit, better=m.better) for m in spec.metrics),
+        revision=spec.revision,
+        workload_class=spec.workload_class,
+        stands_for=spec.stands_for,
+        stand_in=spec.stand_in,
+    )
+
+
+def _trial(rng, benchmark, hosts, started, slowdown, warmup):
+    time = slowdown * rng.lognormvariate(0, 0.005)
+    return Trial(
+        benchmark=benchmark.name,
+        condition="c",
+        hosts=tuple(host.name for host in hosts),
+        boots=tuple(host.boot for host in hosts),
+        status="ok",
+        params={"size": 1000},
+        samples=tuple(
+            Sample(metric=m.name, value=100 * time ** (1 if m.better == "lower" else -1)) for m in benchmark.metrics
+        ),
+        started=started,
+        seconds=time,
+        warmup=warmup,
+        footprint=Footprint(allocations=5000, allocated_bytes=10**7, peak_virtual_bytes=3 << 28) if warmup else None,
+        usage=Usage(
+            user_seconds=1.0,
+            system_seconds=time - 0.5,
+            peak_memory_bytes=1 << 27,
+            minor_faults=900,
+            major_faults=0,
+            voluntary_switches=4,
+            involuntary_switches=rng.randrange(9),
+        ),
+    )
+
+
+def study_runs(seed, *, family="haswell", names=FEW, costs=COSTS, boots=3, trials=5, nodes=1, virtual=False):
+    """A reboot study as a lab has it at home. A larger seed is a later one, with a later kernel."""
+    rng, benchmarks, runs = random.Random(seed), tuple(map(_benchmark, names)), []
+    cpu = Cpu(arch="x86_64", vendor="amd" if "zen" in family else "intel", family=family, model=f"A {family} CPU")
+    for boot in range(2 * boots):
+        protected = boot % 4 in (1, 2)
+        started = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=seed % 3000, hours=boot)
+        settings = {"kernel release": f"6.{seed % 3000 // 30}.0"}
+        hosts = tuple(
+            Host(name=f"cn{n}", boot=f"{seed}-{boot}-{n}", cpu=cpu, virtual=virtual, settings=settings)
+            for n in range(nodes)
+        )
+        measured = []
+        for benchmark in benchmarks:
+            for count in range(1, nodes + 1) if benchmark.name.startswith("hpc/") else [1]:
+                cost = costs[benchmark.workload_class] * 4096 / SIZES.get(benchmark.name, 4096) + 3 * (count - 1)
+                slowdown = (1 + protected * cost / 100) * rng.lognormvariate(0, 0.003)
+                measured += [
+                    _trial(rng, benchmark, hosts[:count], started, slowdown, n == 0) for n in range(trials + 1)
+                ]
+        runs.append(
+            Run(
+                format=FORMAT,
+                id=f"run-{seed}-{boot}",
+                kind="boot",
+                hosts=hosts,
+                conditions=(Condition(id="c", observed=ON if protected else OFF),),
+                benchmarks=benchmarks,
+                pack=Pack(version="1.0", digest=RELEASE, image=True, manifest={"debian/fio": "3.39-1"}),
+                plan=Plan(profile="standard", rounds=trials, seed=seed),
+                started=started,
+                finished=started,
+                trials=tuple(measured),
+            )
+        )
+    return runs
+
+
+def each(runs, **changes):
+    return [replace(run, **changes) for run in runs]
+
+
+def public(name, runs, **about):
+    lab = name.partition("/")[0]
+    allowed = AllowList(runs, Pseudonyms(b"key", lab), pack_benchmarks(), [])
+    description = Description(**{"format": 1, "lab": f"Invented {lab}", "licence": "CC0-1.0"} | about)
+    return Submission(name=name, description=description, runs=tuple(map(allowed.run, runs)))
+
+
+def add(root, name, runs, **about):
+    folder = write_study(root, public(name, runs, **about))
+    (root.parent / "releases.txt").write_text(f"{RELEASE} v1.0\n")
+    return folder
+
+
+def generate(root, studies, labs=30, families=FAMILIES):
+    """Each study has 20 benchmarks, three boots a side and five trials. Some add sizes, nodes or a hypervisor."""
+    for number in range(studies):
+        lab, rng = number % labs, random.Random(number)
+        runs = study_runs(
+            number,
+            family=families[lab % len(families)],
+            names=(*TWENTY, *SIZES) if number % 10 == 1 else TWENTY,
+            costs={name: cost * rng.uniform(0.7, 1.3) for name, cost in COSTS.items()},
+            nodes=2 if number % 10 == 1 else 1,
+            virtual=lab % 10 == 9,
+        )
+        add(root, f"lab-{lab}/study-{number}", runs, system="An invented cluster", notes="Invented for a test.")
+
+
+if __name__ == "__main__":
+    generate(Path(sys.argv[1]), int(sys.argv[2]), labs=100)
