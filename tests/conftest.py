@@ -1,8 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from support import Cli
 
@@ -22,6 +24,12 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture
 def mitpack(tmp_path):
     return Cli(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("google-chrome"))
 
 
 @pytest.fixture(scope="session")

@@ -1,20 +1,12 @@
 """The report, built by real Hugo and opened from disk in a real browser."""
 
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from invented import OFF, ON, around, boot_run, live_run, save
 
 NASTY = '<script>alert(1)</script><img src="x"> {{< shortcode >}} {{ .Site }} **b**'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("google-chrome"))
 
 
 @pytest.fixture

@@ -78,7 +78,8 @@ def test_a_study_across_reboots(guest):
     assert wrong[0] == 2
     assert "the next step is 'unprotected' with mitigations=off" in words(wrong[1])
 
-    second, status = guest.boot("mitigations=off", "study run", "study status --json")
+    second, status, host = guest.boot("mitigations=off", "study run", "study status --json", "host --json")
+    assert "emulator" in json.loads(host[1])["settings"]
     assert (second[0], status[0]) == (0, 0), (second, status)
     assert "State: unprotected" in second[1]
     assert "To restore" in second[1]

@@ -4,10 +4,13 @@ import json
 import os
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
+import labs
+from invented import save
 from mitpack import __version__
 from support import CHECKOUT, GOOD, Cli, words, write_tree
 
@@ -55,6 +58,27 @@ def test_runs_of_two_users_compare_and_report(ordinary, slim, slim_image, users_
     assert comparison["warnings"][0].startswith("Nothing differed")
     slim("report", *both)
     assert "hpc/hpl" in (slim.folder / "report/index.html").read_text()
+
+
+def test_the_image_submits_and_builds_the_site_with_its_own_hugo(slim):
+    shutil.copytree(CHECKOUT / "site/submissions", slim.folder / "site/submissions")
+    slim("live", "kernel/read", "--toggle", "none", "--pairs", 5)
+    about = ["--lab", "A", "--study", "b", "--key-file", "key"]
+    assert "don't differ in any mitigation" in slim.refusal("submit", "results", *about)
+    slim("submit", save(slim.folder / "boots", *labs.study_runs(1, nodes=2)), *about)
+    slim("site")
+    assert "+3.7%" in (slim.folder / "public/families/haswell/index.html").read_text()
+
+
+def test_a_release_has_checksums_and_the_digest(slim, slim_image):
+    release, (_, version, _, digest) = (
+        Cli(slim.folder, [CHECKOUT / "image/release.sh"]),
+        slim("--version").stdout.split(),
+    )
+    assert f"must be v{version}" in release.refusal("v0.0.0", "dist", slim_image)
+    release(f"v{version}", "dist", slim_image)
+    assert f"{digest} v{version}" in (slim.folder / "dist/notes.md").read_text()
+    Cli(slim.folder / "dist", ["sha256sum"])("--check", "SHA256SUMS")
 
 
 def test_the_slim_image_says_what_it_lacks(slim):

@@ -1,0 +1,173 @@
+"""From runs to a pull request, and what stays at home."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+import labs
+from invented import save
+from mitpack.records.run import Scratch, Skip, Source
+from mitpack.submitting.validation import check_study
+from support import CHECKOUT, DATA, Cli, words
+
+ABOUT = ["--lab", "Café Lab", "--study", "first", "--key-file", "key"]
+SECRETS = {
+    "host": "wn042.cluster.example.org",
+    "user": "jsmith",
+    "home": "/home/jsmith/private",
+    "address": "192.0.2.77",
+    "address 6": "2001:db8::77",
+    "serial": "CZJ81204XQ",
+    "flag": "rd.iscsi.password=hunter2",
+}
+
+
+def published(folder):
+    return "\n".join(f"{path.relative_to(folder)}\n{path.read_text()}" for path in folder.rglob("*.*"))
+
+
+def planted(run, text, flags):
+    """`text` in every field that a site's own words can reach."""
+    name, condition = SECRETS["host"], run.conditions[0]
+    settings = {
+        "BIOS": f"U30 {text}",
+        "kernel release": f"6.1.0 {text}",
+        "serial": SECRETS["serial"],
+        text: text,
+    }
+    observed = replace(condition.observed, boot_flags=(*condition.observed.boot_flags, *flags))
+    texts = {"warnings": (text,), "log": text, "reason": text, "settings": settings, "placement": (text,)}
+    return replace(
+        run,
+        id=f"{run.id}-wn042-jsmith",
+        hosts=(replace(run.hosts[0], name=name, settings=settings),),
+        conditions=(replace(condition, label=f"{observed.boot_flags[0]} {text}", observed=observed),),
+        benchmarks=tuple(replace(benchmark, summary=text) for benchmark in run.benchmarks),
+        pack=replace(run.pack, manifest=run.pack.manifest | {"python/jsmith": "1", text: text}),
+        plan=replace(run.plan, overrides=(f"hpc/hpl.input={text}",), study=text),
+        scratch=(Scratch(name=text, paths=(SECRETS["home"],), file_system=f"nfs {text}"),),
+        skipped=(Skip(benchmark=text, reason=text),),
+        source=Source(title=text),
+        trials=tuple(replace(t, hosts=(name,), params={"input": text}, scratch=text, **texts) for t in run.trials),
+    )
+
+
+def test_nothing_private_reaches_the_submission(mitpack):
+    text = " ".join(value for name, value in SECRETS.items() if name != "flag")
+    save(mitpack.folder / "results", *(planted(run, text, [SECRETS["flag"]]) for run in labs.study_runs(1)))
+    assert all(secret in published(mitpack.folder / "results") for secret in SECRETS.values())
+    shown = mitpack("submit", "results", *ABOUT).stdout
+    public = published(mitpack.folder / "site/submissions")
+    for secret in [*SECRETS.values(), "wn042", "example.org", "hunter2", "iscsi", "private"]:
+        assert secret.lower() not in (public + shown.replace("key private", "")).lower()
+    assert "mitigations=off" in public
+    assert "shows how your machines are patched" in words(shown)
+    mitpack("validate")
+
+
+def test_pseudonyms_stay_the_same_within_a_lab_only(mitpack):
+    def machines(seed, lab, key):
+        results = save(mitpack.folder / f"results-{seed}", *labs.study_runs(seed))
+        found = mitpack.json("submit", results, "--lab", lab, "--study", f"s{seed}", "--key-file", key)
+        return found["public"]["Machines"]
+
+    assert machines(1, "A", "key") == machines(2, "a", "key") != machines(3, "B", "key") != machines(4, "B", "other")
+    assert (mitpack.folder / "key").stat().st_mode & 0o077 == 0
+
+
+def test_what_would_fail_the_check_is_not_written(mitpack):
+    save(mitpack.folder / "few", *labs.study_runs(1, boots=1, trials=2))
+    assert "fewer than 5 trials" in mitpack.refusal("submit", "few", *ABOUT)
+    save(mitpack.folder / "results", *labs.study_runs(1))
+    assert "Nothing was written" in mitpack("submit", "results", *ABOUT, "--dry-run").stdout
+    assert sorted(path.name for path in mitpack.folder.iterdir()) == ["few", "results"]
+    mitpack("submit", "results", *ABOUT)
+    assert "there already" in mitpack.refusal("submit", "results", *ABOUT)
+    assert "duplicate" in mitpack.refusal("submit", "results", "--lab", "B", "--study", "../../x", "--key-file", "key")
+
+
+def test_a_table_is_submitted_as_an_import(mitpack):
+    rows = [
+        f"job,{side},n{n},{value + n % 2},s,haswell" for side, value in [("old", 100), ("new", 110)] for n in range(4)
+    ]
+    (mitpack.folder / "jobs.csv").write_text("\n".join(["benchmark,condition,node,value,unit,cpu", *rows]))
+    mitpack("submit", "jobs.csv", *ABOUT, "--contrast", "Microcode")
+    mitpack("site")
+    (result,) = json.loads((mitpack.folder / "public/figures.json").read_text())["results"]
+    assert (result["marks"], result["contrast"], round(result["cost_pct"])) == (["imported"], "microcode", 10)
+
+
+def test_a_format_1_submission_opens_whole():
+    (folder,) = DATA.glob("submission-format-1/*/*")
+    checked = check_study(folder)
+    assert checked.problems == []
+    (stored,) = (json.loads(path.read_text()) for path in folder.glob("*/run.json"))
+    read = msgspec.json.decode(msgspec.json.encode(checked.submission.runs[0]))
+    assert all(old.items() <= new.items() for old, new in zip(stored["trials"], read["trials"], strict=True))
+
+
+class Clone:
+    def __init__(self, folder):
+        self.folder, self.mitpack = folder, Cli(folder)
+        identity = {f"GIT_{who}_{what}": "a@b" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+        self.env = os.environ | identity | {"GIT_CONFIG_GLOBAL": os.devnull, "GITHUB_STEP_SUMMARY": f"{folder}.md"}
+
+    def shell(self, script, status=0):
+        done = subprocess.run(["bash", "-ec", script], cwd=self.folder, env=self.env, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout
+
+    def check(self, status=0):
+        return self.shell(f"'{CHECKOUT}/site/check-pull-request.sh' origin/main", status)
+
+    def submit(self):
+        results = save(self.folder.parent / "results", *labs.study_runs(1))
+        shown = self.mitpack("submit", results, *ABOUT[:4], "--key-file", "../key").stdout
+        self.shell("\n".join(line for line in shown.splitlines() if line.startswith("  git ")))
+        return results
+
+
+@pytest.fixture
+def clone(tmp_path):
+    shutil.copytree(CHECKOUT / "site/submissions", tmp_path / "origin/site/submissions")
+    Clone(tmp_path / "origin").shell("git init -b main; git add .; git commit -m first; git clone . ../clone")
+    return Clone(tmp_path / "clone")
+
+
+def test_from_runs_to_the_familys_page(clone, tmp_path, browser):
+    assert "changes no submission" in clone.check()
+    results = clone.submit()
+    printed = words(re.search(r"null-syscall .*?(\+.*)", clone.mitpack("compare", results).stdout)[1])
+    assert printed.endswith("] slower")
+    clone.check()
+    assert printed in words((tmp_path / "clone.md").read_text().replace("|", " "))
+
+    origin = Clone(tmp_path / "origin")
+    origin.shell("git merge --no-ff submit/cafe-lab/first")
+    origin.mitpack("site")
+    page = browser.new_page()
+    page.goto((origin.folder / "public/families/haswell/index.html").as_uri())
+    row = page.locator("tr", has_text="kernel/null-syscall").filter(has_text="Café Lab")
+    assert printed in words(row.inner_text())
+    assert row.locator(".mark").all_inner_texts() == ["unlisted image"]
+
+
+def test_the_check_refuses_code_beside_data_and_marks_problems(clone, tmp_path):
+    clone.submit()
+    clone.shell("echo >Makefile; git add .; git commit -m more")
+    assert "another pull request: Makefile" in clone.check(1)
+    clone.shell("git rm -q Makefile; echo >site/submissions/cafe-lab/first/$'x\\n::stop'; git add .; git commit -m x")
+    said = clone.check(1).splitlines()
+    assert [line.split("::")[1][:10] for line in said[:-1]] == ["error file"]
+    assert "stray file" in (tmp_path / "clone.md").read_text()
+
+
+def test_the_check_points_out_a_change_to_a_merged_study(clone):
+    clone.shell("git switch -c less; git rm -rq site/submissions/atlas; git commit -m less")
+    assert "::warning::This changes or removes" in clone.check()
