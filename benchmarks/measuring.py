@@ -1,11 +1,31 @@
-"""The time and memory of one mitpack command."""
+"""What the benchmarks share."""
 
+import math
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+
+from mitpack.analysis import statistics
+from mitpack.records.comparison import Method
+
+LABS = Path(__file__).resolve().parents[1] / "tests/labs.py"
+
+
+def in_image(image: str) -> list[str]:
+    """The command that runs a program there."""
+    flags = subprocess.check_output([LABS.parents[1] / "image/apptainer-flags.sh", image], text=True).split()
+    return ["apptainer", "--silent", "exec", *flags, str(Path(image).absolute())]
+
+
+def ratio(logarithms: Sequence[float]) -> str:
+    """Their trimmed mean and its 95% interval, as `live` finds them."""
+    estimate = statistics.between_pairs([(0, each) for each in logarithms])
+    low, high = statistics.interval(estimate, Method()) or (math.nan, math.nan)
+    return f"{math.exp(estimate.d):.3f} [{math.exp(low):.3f}, {math.exp(high):.3f}]"
 
 
 def _resident_pages(pid: int) -> int:
@@ -23,7 +43,7 @@ def measure(*arguments: str | Path) -> tuple[float, float]:
     with subprocess.Popen([sys.executable, "-m", "mitpack", *arguments], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, _resident_pages(process.pid))
-            time.sleep(0.05)
+            time.sleep(0.02)
     if process.returncode:
         sys.exit(f"mitpack ended with status {process.returncode}.")
     return time.perf_counter() - start, peak * os.sysconf("SC_PAGE_SIZE") / 2**20

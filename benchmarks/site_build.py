@@ -10,9 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import measure
-
-LABS = Path(__file__).resolve().parents[1] / "tests/labs.py"
+from measuring import LABS, measure
 
 
 def _megabytes(folder: Path) -> float:
@@ -24,7 +22,7 @@ def main() -> None:
     for studies in sys.argv[1:] or ["100", "1000"]:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
             submissions, site = Path(name, "submissions"), Path(name, "public")
-            subprocess.run([sys.executable, LABS, submissions, studies], check=True)
+            subprocess.run([sys.executable, LABS, "studies", submissions, studies], check=True)
             seconds, mib = measure("site", "--submissions", submissions, "--output", site)
             sizes = _megabytes(submissions), _megabytes(site)
             print(f"| {int(studies):,} | {sizes[0]:,.0f} MB | {seconds:.1f} s | {mib:,.0f} MiB | {sizes[1]:,.0f} MB |")

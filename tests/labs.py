@@ -1,16 +1,17 @@
-"""Invented labs, for the site's tests and its benchmark.
+"""Invented labs, for tests and benchmarks of the site and of fleets.
 
-Usage: python tests/labs.py FOLDER STUDIES
+Usage: python tests/labs.py studies|fleet FOLDER COUNT
 """
 
 import random
 import sys
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from invented import OFF, ON
+from invented import OFF, ON, save
 from mitpack.records.host import Condition, Cpu, Host
 from mitpack.records.run import FORMAT, Benchmark, Footprint, Metric, Pack, Plan, Run, Sample, Sweep, Trial, Usage
 from mitpack.records.submission import Description, Submission
@@ -76,7 +77,7 @@ def _trial(rng, benchmark, hosts, started, slowdown, warmup):
     )
 
 
-def study_runs(seed, *, family="haswell", names=FEW, costs=COSTS, boots=3, trials=5, nodes=1, virtual=False):
+def study_runs(seed, *, family="haswell", names=FEW, costs=COSTS, boots=3, trials=5, nodes=1, virtual=False, first=0):
     """A reboot study as a lab has it at home. A larger seed is a later one, with a later kernel."""
     rng, benchmarks, runs = random.Random(seed), tuple(map(_benchmark, names)), []
     cpu = Cpu(arch="x86_64", vendor="amd" if "zen" in family else "intel", family=family, model=f"A {family} CPU")
@@ -85,7 +86,7 @@ def study_runs(seed, *, family="haswell", names=FEW, costs=COSTS, boots=3, trial
         started = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=seed % 3000, hours=boot)
         settings = {"kernel release": f"6.{seed % 3000 // 30}.0"}
         hosts = tuple(
-            Host(name=f"cn{n}", boot=f"{seed}-{boot}-{n}", cpu=cpu, virtual=virtual, settings=settings)
+            Host(name=f"cn{first + n}", boot=f"{seed}-{boot}-{n}", cpu=cpu, virtual=virtual, settings=settings)
             for n in range(nodes)
         )
         measured = []
@@ -146,5 +147,14 @@ def generate(root, studies, labs=30, families=FAMILIES):
         add(root, f"lab-{lab}/study-{number}", runs, system="An invented cluster", notes="Invented for a test.")
 
 
+def fleet(folder, nodes):
+    """With a manifest as long as the full image's."""
+    pack = Pack(
+        version="1.0", digest=RELEASE, image=True, manifest={f"debian/package-{n}": "1.0-1" for n in range(422)}
+    )
+    for node in range(nodes):
+        save(folder, *each(study_runs(node, names=TWENTY, boots=1, trials=10, first=node), pack=pack))
+
+
 if __name__ == "__main__":
-    generate(Path(sys.argv[1]), int(sys.argv[2]), labs=100)
+    {"studies": partial(generate, labs=100), "fleet": fleet}[sys.argv[1]](Path(sys.argv[2]), int(sys.argv[3]))

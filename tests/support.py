@@ -32,10 +32,8 @@ class Cli:
             [*self.program, *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | (env or {}),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
             text=True,
-            **self.process_options | options,
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | self.process_options | options,
         )
 
     def __call__(self, *arguments, status=0, **options):
@@ -70,11 +68,11 @@ class Cli:
         return self.suite("\n".join([SUITE_HEAD, extra, *tables]))
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
+def wait_for(condition, seconds=60, pause=0.02):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 def write_tree(root, files):

@@ -36,7 +36,8 @@ def test_a_format_1_run_opens_whole(stored):
 
 def test_a_format_1_study_opens_whole():
     study, runs = read_study(DATA / "study-format-1")
-    assert without_nulls(msgspec.json.encode(study)) == without_nulls((DATA / "study-format-1/study.json").read_text())
+    stored = without_nulls((DATA / "study-format-1/study.json").read_text())
+    assert without_nulls(msgspec.json.encode(study)).items() >= stored.items()
     assert runs == []
 
 

@@ -7,6 +7,7 @@ from mitpack.analysis.differences import mitigations_between
 from mitpack.analysis.replicates import Finding
 from mitpack.analysis.sides import Side
 from mitpack.analysis.statistics import interval, margin, percent
+from mitpack.host.hostlist import abridged
 from mitpack.records.comparison import Grouping, Method
 from mitpack.records.run import Toggle
 
@@ -44,6 +45,10 @@ def of_conditions(a: Side, b: Side, everyone: Sequence[Side], by: Grouping | Non
     labels = Counter(side.label for side in everyone)
     for label in dict.fromkeys(side.label for side in (a, b) if side.label and labels[side.label] > 1):
         yield f"Runs share the label {label!r} but not a condition. They are kept apart, and numbered."
+        namesakes = {side.name: {host.name for host in side.hosts} for side in everyone if side.label == label}
+        for name, nodes in sorted(namesakes.items(), key=lambda item: len(item[1]))[:-1]:
+            if len(nodes) < max(map(len, namesakes.values())):
+                yield f"Unlike their peers in condition, and so {name!r}: {abridged(sorted(nodes))}."
     families = sorted({host.cpu.family for side in (a, b) for host in side.hosts if host.cpu})
     if by is None and len(families) > 1:
         yield f"The costs are averages over CPU families ({_names(families)}). Use --by family to see each."

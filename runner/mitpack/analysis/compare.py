@@ -6,12 +6,12 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mitpack.analysis import caveats, differences, groups, memory, replicates, rows, series, sweeps
+from mitpack.analysis import caveats, differences, groups, memory, peers, replicates, rows, scaling, series, sweeps
 from mitpack.analysis.replicates import Finding
 from mitpack.analysis.sides import Side, boot_sides, choose_baseline, hub_of_study, live_sides, protection
 from mitpack.errors import InputError
 from mitpack.host.state import state
-from mitpack.records.comparison import Comparison, Grouping, Mean, Method, Row, SideFacts
+from mitpack.records.comparison import Comparison, Grouping, Growth, Mean, Method, Row, SideFacts
 from mitpack.records.run import Run, Toggle
 
 DEFAULT_METHOD = Method()
@@ -25,6 +25,7 @@ class _Tally(Struct):
     means: list[Mean] = []
     left_out: list[str] = []
     drift: float = 0
+    scaling: list[Growth] = []
 
 
 def compare(
@@ -79,9 +80,11 @@ def _between_boots(a: Side, b: Side, everyone: Sequence[Side], method: Method, b
         tally.means += rows.means(
             findings, group, method, partial(replicates.estimate_boots, method=method, drift=drift)
         )
+        tally.scaling += scaling.growths(findings, group, method, drift)
         tally.left_out += left_out
         tally.drift = max(tally.drift, drift)
     warnings = [*caveats.of_conditions(a, b, everyone, by), *caveats.of_groups(by, len(both), one_sided)]
+    warnings += peers.unlike(tally.findings, [a.hosts, b.hosts])
     return _comparison(a, b, differences.contrast_between(a, b), tally, warnings, method)
 
 
@@ -113,6 +116,7 @@ def _comparison(a: Side, b: Side, contrast: str, tally: _Tally, warnings: list[s
         sweeps=sweeps.thresholds(tally.rows, method),
         memory=tuple(memory.footprints(a, b, matches)),
         means=tuple(tally.means),
+        scaling=tuple(tally.scaling),
         adds_protection=protection(a) < protection(b),
     )
 

@@ -20,21 +20,22 @@ class Line(Struct, frozen=True, kw_only=True):
     """Why its last failed trial failed."""
     scratch: str | None = None
     footprint: Footprint | None = None
+    nodes: int = 1
 
 
 def overview(run: Run) -> list[Line]:
-    """A line for each benchmark on each of its scratch targets."""
-    trials: dict[str, dict[str | None, list[Trial]]] = {benchmark.name: {} for benchmark in run.benchmarks}
+    """A line for each benchmark on each of its scratch targets, at each node count."""
+    trials: dict[str, dict[tuple[str, int], list[Trial]]] = {benchmark.name: {} for benchmark in run.benchmarks}
     for trial in run.trials:
-        trials[trial.benchmark].setdefault(trial.scratch, []).append(trial)
+        trials[trial.benchmark].setdefault((trial.scratch or "", len(trial.hosts)), []).append(trial)
     return [
-        _line(benchmark, scratch, trials[benchmark.name].get(scratch, []))
+        _line(benchmark, scratch or None, nodes, trials[benchmark.name].get((scratch, nodes), []))
         for benchmark in run.benchmarks
-        for scratch in sorted(trials[benchmark.name], key=str) or [None]
+        for scratch, nodes in sorted(trials[benchmark.name]) or [("", 1)]
     ]
 
 
-def _line(benchmark: Benchmark, scratch: str | None, trials: list[Trial]) -> Line:
+def _line(benchmark: Benchmark, scratch: str | None, nodes: int, trials: list[Trial]) -> Line:
     headline = benchmark.metrics[0]
     counted = [trial for trial in trials if trial.status == "ok" and not trial.warmup]
     values = [sample.value for trial in counted for sample in trial.samples if sample.metric == headline.name]
@@ -50,5 +51,6 @@ def _line(benchmark: Benchmark, scratch: str | None, trials: list[Trial]) -> Lin
         spread_pct=100 * stdev(values) / fmean(values) if len(values) > 1 else None,
         reason=reasons[-1] if reasons else None,
         scratch=scratch,
+        nodes=nodes,
         footprint=next((trial.footprint for trial in trials if trial.footprint), None),
     )

@@ -34,7 +34,7 @@ def load_catalog(extra: Sequence[Path] = ()) -> list[Entry]:
         if name in folders:
             raise InputError(f"{folder}: there already is a suite {name!r}, in {folders[name]}. Rename the folder.")
         folders[name] = folder
-        entries += _load_suite(name, folder)
+        entries += load_suite(name, folder)
     return entries
 
 
@@ -51,7 +51,7 @@ def _suite_folders(place: Path) -> list[Path]:
     return sorted(found)
 
 
-def _load_suite(name: str, folder: Path) -> Iterator[Entry]:
+def load_suite(name: str, folder: Path) -> Iterator[Entry]:
     path = folder / SUITE_FILE
     document = read_toml(path, LIMIT_MIB)
     if document.get("format") != SUITE_FORMAT:
@@ -102,7 +102,7 @@ def _problems(spec: BenchmarkSpec) -> Iterator[str]:
     yield from _check_problems(spec)
     if spec.service:
         yield from _pattern_problems("service.ready", spec.service.ready, groups=None)
-    for name in spec.environment:
+    for name in spec.environment | spec.one_node_environment:
         if not re.fullmatch(r"[A-Za-z_]\w*", name):
             yield f"{name!r} can't be the name of a variable. Use letters, digits and '_'."
     yield from _metric_problems(spec)

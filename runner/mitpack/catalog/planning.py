@@ -23,6 +23,8 @@ class Sizing(Struct, frozen=True, kw_only=True):
     profile: Profile
     cores: int
     cpus: int
+    nodes: int = 1
+    ranks_per_node: int | None = None
     time_limit: float | None = None
     targets: tuple[Scratch, ...] = (Scratch(paths=(".",)),)
 
@@ -52,6 +54,7 @@ class Job(Struct, frozen=True, kw_only=True):
     place: Place
     params: dict[str, Value] = {}
     ranks: int | None = None
+    nodes: int = 1
     setup: tuple[str, ...] = ()
     prepare: tuple[str, ...] = ()
     check: tuple[str, ...] = ()
@@ -63,6 +66,7 @@ class Job(Struct, frozen=True, kw_only=True):
     environment: dict[str, str] = {}
     disk_mib: float = 0
     memory_mib: float = 0
+    """On each node, like the shared memory."""
     shm_mib: float = 0
     users_own: bool = False
     """A command typed after `live --`: it runs in the user's folder, with the user's environment."""
@@ -73,8 +77,9 @@ class Job(Struct, frozen=True, kw_only=True):
 
     @property
     def title(self) -> str:
-        """Unique within a run, where a benchmark may run on several targets."""
-        return f"{self.name} on {self.place.target}" if self.place.target else self.name
+        """Unique within a run, where a benchmark may run on several targets and at several node counts."""
+        target = f" on {self.place.target}" if self.place.target else ""
+        return self.name + target + f", {self.nodes} nodes" * (self.nodes > 1)
 
 
 def _seconds(value: float | PerProfile[float], profile: Profile) -> float:
@@ -82,7 +87,8 @@ def _seconds(value: float | PerProfile[float], profile: Profile) -> float:
 
 
 def _default_params(spec: BenchmarkSpec, sizing: Sizing) -> dict[str, Value]:
-    params: dict[str, Value] = {"ranks": sizing.cores} if spec.launcher != "direct" else {}
+    ranks = sizing.nodes * (sizing.ranks_per_node or sizing.cores)
+    params: dict[str, Value] = {"ranks": ranks} if spec.launcher != "direct" else {}
     for name, value in spec.params.items():
         params[name] = getattr(value, sizing.profile) if isinstance(value, PerProfile) else value
     return params
@@ -166,6 +172,8 @@ def _resolve(entry: Entry, params: dict[str, Value], place: Place, sizing: Sizin
         params = params | {name: calculate(expression, {"cores": sizing.cores} | params)}
     places = {"name": entry.name.partition("/")[2], "suite": str(suite.folder), "share": str(suite.share)}
     values: dict[str, Value] = {**places, "cpus": sizing.cpus, **params}
+    environment = spec.environment | (spec.one_node_environment if sizing.nodes == 1 else {})
+    sharers = 1 if spec.launcher == "direct" else sizing.nodes
 
     def filled(templates: Sequence[str] | None) -> tuple[str, ...]:
         return tuple(fill(template, values) for template in templates or ())
@@ -176,6 +184,7 @@ def _resolve(entry: Entry, params: dict[str, Value], place: Place, sizing: Sizin
         spec=spec,
         params=params,
         ranks=_ranks(params["ranks"]) if spec.launcher != "direct" else None,
+        nodes=sizing.nodes,
         place=place,
         service=filled(spec.service.command if spec.service else None),
         sweep=_sweep(spec, values),
@@ -186,10 +195,10 @@ def _resolve(entry: Entry, params: dict[str, Value], place: Place, sizing: Sizin
         check=filled(spec.check.command),
         facts={name: calculate(amount, values) for name, amount in spec.check.facts.items()},
         inputs=tuple(suite.folder / path for path in filled(spec.inputs)),
-        environment={name: fill(template, values) for name, template in spec.environment.items()},
+        environment={name: fill(template, values) for name, template in environment.items()},
         disk_mib=calculate(spec.needs.disk_mib, values),
-        memory_mib=calculate(spec.needs.memory_mib, values),
-        shm_mib=calculate(spec.needs.shm_mib, values),
+        memory_mib=calculate(spec.needs.memory_mib, values) / sharers,
+        shm_mib=calculate(spec.needs.shm_mib, values) / sharers,
         seconds=_seconds(spec.seconds, sizing.profile),
         time_limit=sizing.time_limit or _seconds(spec.time_limit, sizing.profile),
     )
@@ -218,7 +227,7 @@ def describe(job: Job) -> Benchmark:
         spec.command,
         spec.setup,
         spec.prepare,
-        spec.environment,
+        spec.environment | spec.one_node_environment,
         spec.launcher,
         spec.pin,
         *filter(None, [spec.service]),

@@ -19,6 +19,7 @@ Seconds = Annotated[float, Meta(gt=0, le=1e7)]
 Tolerance = Annotated[float, Meta(ge=0, lt=1)]
 ProgramName = Annotated[str, Meta(pattern=r"^\w[\w.+-]*\Z")]
 Feature = Literal["disk", "direct-io", "io_uring"]
+Scaling = Literal["weak", "strong", "pair"]
 EXACT = 1e-12
 
 
@@ -76,6 +77,9 @@ class BenchmarkSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     revision: int = 1
     launcher: Literal["direct", "mpi", "mpich"] = "direct"
     transport: str | None = None
+    scaling: Scaling | None = None
+    one_node: str | None = None
+    one_node_environment: dict[str, str] = {}
     scratch: Literal["first-disk", "every-disk", "two-targets"] = "first-disk"
     count_memory: bool = False
     pin: bool = False
@@ -98,6 +102,11 @@ class BenchmarkSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     def uses_scratch(self) -> bool:
         """Whether the disk is what it measures, so that it runs on each scratch target."""
         return self.workload_class in ("io", "build")
+
+    @property
+    def parallel(self) -> bool:
+        """Whether it has ranks or, without MPI, runs a copy on each node."""
+        return self.launcher != "direct" or self.scaling is not None
 
 
 class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

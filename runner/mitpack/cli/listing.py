@@ -1,12 +1,14 @@
 """`list`."""
 
 from mitpack.catalog.planning import TRIALS, Job
+from mitpack.catalog.scaling import why_one_node
 from mitpack.catalog.selection import EVERYTHING
 from mitpack.cli.console import say, show, show_json
 from mitpack.cli.options import WORKPLACE, AsJson, Names, ProfileOption, Workplace
 from mitpack.cli.preparing import chosen_jobs, make_plan, request_for
 from mitpack.publishing import terminal, wording
 from mitpack.publishing.layout import bullets, hanging, heading
+from mitpack.records.run import Skip
 from mitpack.running.schedule import Forecast, schedule
 
 
@@ -37,6 +39,9 @@ def list_benchmarks(
     show(hanging(rows))
     if request.skipped:
         show(heading("Unavailable here"), bullets(terminal.skips(request.skipped)))
+    confined = [Skip(benchmark=job.name, reason=f"{job.spec.one_node}.") for job in jobs if job.spec.one_node]
+    if confined:
+        show(heading("MPI benchmarks that can't run across nodes"), bullets(terminal.skips(confined)))
     total = wording.duration(Forecast(schedule(request.jobs, plan)).seconds_left)
     say(f"\n{len(jobs) - len(reasons)} of {len(jobs)} can run here, in about {total} with the {profile} profile.")
 
@@ -49,6 +54,8 @@ def _entry(job: Job, seconds: float, reason: str | None) -> dict[str, object]:
         "stands_for": job.spec.stands_for,
         "stand_in": job.spec.stand_in,
         "studies": job.spec.studies,
+        "scaling": job.spec.scaling,
+        "one_node": why_one_node(job.spec),
         "params": job.params,
         "seconds": seconds,
         "available": reason is None,

@@ -6,11 +6,12 @@ import signal
 import sys
 from collections.abc import Callable
 from types import FrameType
+from typing import Annotated, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
 from mitpack import pack
-from mitpack.cli import compare, host, impact, importing, listing, live, run, study, submit, validate
+from mitpack.cli import batch, compare, host, impact, importing, job, listing, live, run, study, submit, validate
 from mitpack.cli.console import say
 from mitpack.errors import InputError
 
@@ -38,6 +39,7 @@ _COMMANDS: dict[str, Callable[..., int | None]] = {
     "all": run.run_all,
     "run": run.run,
     "live": live.live,
+    "batch": batch.batch,
     "compare": compare.compare_runs,
     "report": compare.report,
     "import": importing.import_logs,
@@ -50,6 +52,16 @@ for _position, (_name, _command) in enumerate(_COMMANDS.items()):
     app.command(_command, name=_name, sort_key=_position)
 study.app.sort_key = len(_COMMANDS)
 app.command(study.app)
+app.command(job.app)
+
+
+@app.command(sort_key=len(_COMMANDS) + 1)
+def completion(shell: Annotated[Literal["bash", "zsh", "fish"], Parameter(help="Your shell.")], /) -> None:
+    """Print a script that completes commands and options.
+
+    Example: source <(mitpack completion bash)
+    """
+    print(app.generate_completion(shell=shell))
 
 
 @app.command(name="--version")

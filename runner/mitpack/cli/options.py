@@ -56,8 +56,8 @@ class Workplace:
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Running(Workplace):
-    """Options of `all` and `run`."""
+class Measuring(Workplace):
+    """Options of `all`, `run` and `batch`."""
 
     profile: ProfileOption = "standard"
     trials: Trials = None
@@ -65,6 +65,15 @@ class Running(Workplace):
     """Stop each benchmark once it is precise, after 5 to 15 trials. Only for three or more boots a side."""
     label: str | None = None
     """A name for this boot's condition. By default its state names it."""
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Running(Measuring):
+    """Options of `all` and `run`."""
+
+    resume: Annotated[Path | None, Parameter(metavar="RUN")] = None
+    """Finish a run that was cut short, in the same boot. Repeat only its --suites, --tools and --time-limit."""
     dry_run: Annotated[bool, Parameter(show_default=False)] = False
     """Show what would run, and for how long."""
     as_json: AsJson = False
@@ -92,5 +101,5 @@ class Comparing:
         return Method(self.margin, self.boot_floor, self.node_floor, self.confidence)
 
 
-WORKPLACE, RUNNING, COMPARING = Workplace(), Running(), Comparing()
+WORKPLACE, MEASURING, RUNNING, COMPARING = Workplace(), Measuring(), Running(), Comparing()
 """What a command gets when none of the group's options is given."""

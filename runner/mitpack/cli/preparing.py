@@ -8,19 +8,21 @@ from mitpack.catalog import planning
 from mitpack.catalog.loading import load_catalog
 from mitpack.catalog.planning import Job, Sizing
 from mitpack.catalog.selection import select
-from mitpack.cli import targets
+from mitpack.cli import next_steps, targets
 from mitpack.cli.console import say, show
-from mitpack.cli.options import Workplace
+from mitpack.cli.options import Measuring, Workplace
 from mitpack.cli.progress import Progress
 from mitpack.errors import InputError
 from mitpack.host import mounts, probe
 from mitpack.host.advice import disturbances
-from mitpack.host.limits import own_limits
+from mitpack.host.limits import Limits, own_limits
 from mitpack.publishing import terminal
 from mitpack.publishing.layout import bullets, text
 from mitpack.records.run import Plan, Profile, Run, Toggle
 from mitpack.running import preflight
-from mitpack.running.session import Request, measure
+from mitpack.running.request import Request
+from mitpack.running.schedule import MOST_TRIALS
+from mitpack.running.session import Bench, local_bench, measure
 from mitpack.running.supplied import find_supplied
 
 
@@ -33,20 +35,34 @@ def make_plan(
     )
 
 
-def chosen_jobs(patterns: Sequence[str], profile: Profile, options: Workplace) -> list[Job]:
+def own_sizing(profile: Profile, options: Workplace) -> Sizing:
     limits = own_limits()
-    sizing = Sizing(
+    return Sizing(
         profile=profile,
         cores=limits.cores,
         cpus=len(limits.cpus),
         time_limit=options.time_limit,
         targets=targets.scratch_targets(options.scratch, options.output),
     )
-    return planning.plan(select(load_catalog(options.suites), patterns), sizing, options.overrides)
 
 
-def request_for(jobs: Sequence[Job], plan: Plan, label: str | None, options: Workplace) -> Request:
-    host, limits, supplied = probe.fingerprint(), own_limits(), find_supplied(jobs, options.tools)
+def chosen_jobs(patterns: Sequence[str], profile: Profile, options: Workplace) -> list[Job]:
+    return planning.plan(
+        select(load_catalog(options.suites), patterns), own_sizing(profile, options), options.overrides
+    )
+
+
+def plan_for(options: Measuring) -> Plan:
+    if options.adaptive and options.trials:
+        raise InputError("--adaptive chooses the number of trials itself. Leave out it or --trials.")
+    rounds = MOST_TRIALS if options.adaptive else options.trials or planning.TRIALS[options.profile]
+    return make_plan(options.profile, rounds, options, adaptive=options.adaptive)
+
+
+def request_for(
+    jobs: Sequence[Job], plan: Plan, label: str | None, options: Workplace, limits: Limits | None = None
+) -> Request:
+    host, limits, supplied = probe.fingerprint(), limits or own_limits(), find_supplied(jobs, options.tools)
     runnable, skipped = preflight.sort_out(jobs, preflight.survey(jobs, limits, host.cpu_flags, supplied))
     return Request(
         jobs=tuple(runnable),
@@ -56,7 +72,7 @@ def request_for(jobs: Sequence[Job], plan: Plan, label: str | None, options: Wor
         output=options.output,
         scratch=targets.scratch_targets(options.scratch, options.output),
         supplied=supplied,
-        host=host,
+        hosts=(host,),
         limits=limits,
     )
 
@@ -76,18 +92,20 @@ def require_jobs(request: Request, besides: str | None = None) -> None:
         raise InputError("\n".join(["Nothing that was asked for can run here.", *terminal.skips(request.skipped)]))
 
 
-def carry_out(request: Request) -> tuple[Run, Path]:
+def carry_out(request: Request, bench: Bench = local_bench) -> tuple[Run, Path]:
     require_jobs(request)
     for title, items in (("May disturb the figures", _cautions(request)), ("Skipped", terminal.skips(request.skipped))):
         if items:
             show(text(title, "bold"), bullets(items), stderr=True)
     progress = Progress(request.plan.rounds, "Pair" if request.plan.toggle else "Round")
     try:
-        return measure(request, progress)
+        return measure(request, progress, bench)
     except KeyboardInterrupt:
         progress.clear()
         if progress.folder:
             say(f"Stopped. The finished trials are kept in {progress.folder}", stderr=True)
+            if not (request.plan.toggle or request.suffix):
+                say(f"To go on in this boot:\n{next_steps.command('run', '--resume', progress.folder)}", stderr=True)
         raise
     finally:
         progress.clear()

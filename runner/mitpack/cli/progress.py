@@ -37,7 +37,8 @@ class Progress:
 
     def failed(self, trial: Trial, log: Path) -> None:
         self.clear()
-        say(f"{trial.benchmark}{on_target(trial.scratch)} failed: {trial.reason}. Its output is in {log}", stderr=True)
+        name = trial.benchmark + on_target(trial.scratch, len(trial.hosts))
+        say(f"{name} failed: {trial.reason}. Its output is in {log}", stderr=True)
 
     def clear(self) -> None:
         if self._redraws:

@@ -1,47 +1,42 @@
 """`all` and `run`."""
 
+import dataclasses
 import sys
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from mitpack.analysis.overview import overview
-from mitpack.catalog.planning import TRIALS
 from mitpack.catalog.selection import EVERYTHING
 from mitpack.cli import next_steps
 from mitpack.cli.console import say, show, show_json
-from mitpack.cli.options import RUNNING, Running
-from mitpack.cli.preparing import carry_out, chosen_jobs, exit_status, make_plan, request_for
+from mitpack.cli.options import RUNNING, Names, Running
+from mitpack.cli.preparing import carry_out, chosen_jobs, exit_status, plan_for, request_for
+from mitpack.cli.targets import as_options
 from mitpack.errors import InputError
 from mitpack.host.state import state
 from mitpack.publishing import terminal, wording
 from mitpack.publishing.layout import bullets, hanging, heading
 from mitpack.records.run import Run
-from mitpack.running.schedule import FEWEST_TRIALS, MOST_TRIALS, seconds_range
-from mitpack.running.session import Request
+from mitpack.running import resuming
+from mitpack.running.request import Request
+from mitpack.running.schedule import FEWEST_TRIALS, seconds_range
 from mitpack.storage.reading import find_runs, read_run
 
 _RECENT_RUNS = 20
 
 
-def run(
-    names: Annotated[list[str], Parameter(name="NAME", help="Suites, benchmarks, studies or globs.")],
-    /,
-    *,
-    options: Running = RUNNING,
-) -> int:
+def run(*names: Names, options: Running = RUNNING) -> int:
     """Run some benchmarks in this boot's condition.
 
     The studies are atlas, firmware, oak-ridge and los-alamos.
 
     Example: mitpack run kernel 'fio/rand-*' --profile quick
     """
-    if options.adaptive and options.trials:
-        raise InputError("--adaptive chooses the number of trials itself. Leave out it or --trials.")
-    rounds = MOST_TRIALS if options.adaptive else options.trials or TRIALS[options.profile]
-    plan = make_plan(options.profile, rounds, options, adaptive=options.adaptive)
-    request = request_for(chosen_jobs(names, options.profile, options), plan, options.label, options)
+    if options.resume:
+        request = _resumed(options.resume, options)
+    elif names:
+        request = request_for(chosen_jobs(names, options.profile, options), plan_for(options), options.label, options)
+    else:
+        raise InputError("Give the NAME of what to run, which `mitpack list` shows, or use `mitpack all`.")
     if options.dry_run:
         _show_plan(request, options.as_json)
         return 0
@@ -52,7 +47,8 @@ def run(
         show_results(result, folder)
         if any(trial.status == "ok" and not trial.warmup for trial in result.trials):
             others = _has_counterpart(result, folder)
-            say("\n".join(next_steps.after_boot_run(result, request.host, request.output, sys.argv[1:], others)))
+            again = ["run", "..."] if options.resume else sys.argv[1:]
+            say("\n".join(next_steps.after_boot_run(result, request.host, request.output, again, others)))
     return exit_status(result)
 
 
@@ -61,7 +57,26 @@ def run_all(*, options: Running = RUNNING) -> int:
 
     Example: mitpack all --profile quick --label patched
     """
-    return run([EVERYTHING], options=options)
+    return run(EVERYTHING, options=options)
+
+
+def _resumed(path: Path, options: Running) -> Request:
+    *others, folder = find_runs(path)
+    if others:
+        raise InputError(f"--resume {path}: it holds several runs. Give one of them, such as {folder}.")
+    run = read_run(folder)
+    if run.finished or run.kind != "boot" or run.plan is None:
+        raise InputError(f"{folder}: only a run of `all` or `run` that was cut short can be resumed. Start a new one.")
+    if run.plan.study or any(":" in cpus for trial in run.trials for cpus in trial.placement):
+        raise InputError(
+            f"{folder}: a study or a batch job began this. Repeat `study run`, or submit its script again."
+        )
+    options = dataclasses.replace(
+        options, output=folder.parent, scratch=as_options(run.scratch), overrides=run.plan.overrides
+    )
+    names = [*(benchmark.name for benchmark in run.benchmarks), *(skip.benchmark for skip in run.skipped)]
+    request = request_for(chosen_jobs(names, run.plan.profile, options), run.plan, run.conditions[0].label, options)
+    return resuming.continued(request, run, folder)
 
 
 def _show_plan(request: Request, as_json: bool) -> None:

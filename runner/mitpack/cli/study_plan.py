@@ -15,7 +15,7 @@ from mitpack.cli import next_steps, study_guide
 from mitpack.cli.console import say, show, show_json
 from mitpack.cli.options import AsJson, Names, ProfileOption, Trials, Workplace, between
 from mitpack.cli.preparing import chosen_jobs, make_plan, request_for, require_jobs
-from mitpack.cli.targets import scratch_targets
+from mitpack.cli.targets import as_options, scratch_targets
 from mitpack.errors import InputError
 from mitpack.host import probe
 from mitpack.host.bootflags import effective
@@ -61,7 +61,7 @@ def _work(names: Sequence[str], options: Planning) -> Work:
         rounds=MOST_TRIALS if adaptive else options.trials or TRIALS[options.profile],
         adaptive=adaptive,
         overrides=options.overrides,
-        scratch=tuple(f"{target.name}={path}" if target.name else path for target in targets for path in target.paths),
+        scratch=as_options(targets),
         tools=tuple(str(path.absolute()) for path in options.tools),
         suites=tuple(str(path.absolute()) for path in options.suites),
         time_limit=options.time_limit,

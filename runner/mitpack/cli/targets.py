@@ -9,10 +9,12 @@ from mitpack.host import mounts
 from mitpack.records.run import Scratch
 from mitpack.running.preflight import nearest_folder
 
+LOCAL_SCRATCH = "/tmp"
+"""The default in a fleet, whose output folder is shared."""
 _EXAMPLE = "--scratch local=/tmp --scratch lustre=/lustre/me"
 
 
-def _named_path(text: str) -> tuple[str | None, Path]:
+def named_path(text: str) -> tuple[str | None, Path]:
     named = re.fullmatch(r"([A-Za-z][\w-]*)=(.*)", text, re.S)
     if not (named[2] if named else text):
         raise InputError(f"--scratch {text}: there is no path. Write it as in {_EXAMPLE}.")
@@ -27,7 +29,7 @@ def _file_system(path: Path) -> str | None:
 def scratch_targets(given: Sequence[str], default: Path) -> tuple[Scratch, ...]:
     """In the order first named. A name that is given several times is one target on several disks."""
     disks: dict[str | None, list[Path]] = {}
-    for name, path in list(map(_named_path, given)) or [(None, default)]:
+    for name, path in list(map(named_path, given)) or [(None, default)]:
         if name is None and len(given) > 1:
             raise InputError(
                 f"--scratch {path}: with several, each needs a name, as in {_EXAMPLE}. Repeat a name for one target "
@@ -46,6 +48,10 @@ def scratch_targets(given: Sequence[str], default: Path) -> tuple[Scratch, ...]:
         )
         for name, paths in disks.items()
     )
+
+
+def as_options(targets: Sequence[Scratch]) -> tuple[str, ...]:
+    return tuple(f"{target.name}={path}" if target.name else path for target in targets for path in target.paths)
 
 
 def cautions(targets: Sequence[Scratch]) -> Iterator[str]:

@@ -1,6 +1,9 @@
 """Read a fingerprint from /proc and /sys. Nothing is cached: a shared home folder may serve many machines."""
 
+import os
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from mitpack.errors import InputError
@@ -15,6 +18,7 @@ from mitpack.records.host import EMULATOR, Observation
 
 ROOT = Path("/")
 CPUS = "sys/devices/system/cpu"
+_DEBUG_SWITCHES = ("pti_enabled", "ibrs_enabled", "ibpb_enabled", "retp_enabled", "ssbd_enabled")
 _VIRTUAL_PRODUCTS = re.compile(r"qemu|kvm|vmware|virtual|xen|openstack|google compute engine|amazon ec2", re.I)
 
 
@@ -31,7 +35,7 @@ def fingerprint(root: Path = ROOT) -> Fingerprint:
     settings = _machine_settings(root) | (_own_settings(own_limits()) if root == ROOT else {})
     if processor.arch == "x86_64" and _is_emulated(root):
         settings[EMULATOR] = "QEMU"
-    name = read_fact(root / "proc/sys/kernel/hostname") or "unknown"
+    name = own_name() if root == ROOT else read_fact(root / "proc/sys/kernel/hostname") or "unknown"
     random_name = settings.get("container runtime") in ("docker", "podman") and re.fullmatch(r"[0-9a-f]{12}", name)
     load = re.match(r"\d+\.\d+", read_fact(root / "proc/loadavg") or "")
     return Fingerprint(
@@ -53,13 +57,32 @@ def fingerprint(root: Path = ROOT) -> Fingerprint:
     )
 
 
+def own_name() -> str:
+    """The host name, unless Slurm knows the node by quite another."""
+    name, node = os.uname().nodename, os.environ.get("SLURMD_NODENAME")
+    return name if node in (None, name.partition(".")[0]) else node or name
+
+
 def runtime_switches(root: Path = ROOT) -> dict[str, str | None]:
     """The parts of a condition that root can change without a reboot. Cheap enough to read after every trial."""
     return {
         **_vulnerabilities(root),
         "SMT": read_fact(root / CPUS / "smt/active"),
-        "microcode": read_fact(root / CPUS / "cpu0/microcode/version"),
+        "microcode": read_fact(root / CPUS / "cpu0/microcode/version") or _first_microcode(root),
+        # RHEL 6 and 7 have these, for root alone.
+        **{name: read_fact(root / "sys/kernel/debug/x86" / name) for name in _DEBUG_SWITCHES},
     }
+
+
+def _first_microcode(root: Path) -> str | None:
+    """Older kernels let only root read the revision under /sys."""
+    with suppress(OSError), (root / "proc/cpuinfo").open(errors="replace") as file:
+        return cpu.microcode(split_fields(file.read(512).rpartition("\n")[0]))
+    return None
+
+
+def changed(before: Mapping[str, str | None], after: Mapping[str, str | None]) -> tuple[str, ...]:
+    return tuple(name for name, value in after.items() if value != before.get(name))
 
 
 def _vulnerabilities(root: Path) -> dict[str, str]:

@@ -15,6 +15,7 @@ from mitpack.files import read_limited
 from mitpack.importing import numbers
 
 LIMIT_MIB = 64
+MOST_ROWS = 500_000
 _HEADER_WITHIN = 50
 _SEPARATORS = ",;\t"
 
@@ -49,6 +50,8 @@ class Sheet:
             raise InputError(f"{path}: row {line} is not UTF-8 text. Save the table as CSV UTF-8.") from error
         if not self.text.strip():
             raise InputError(f"{path}: the file is empty. Check that it was saved.")
+        if max(self.text.count("\n"), self.text.count("\r")) > MOST_ROWS:
+            raise InputError(f"{path}: over the limit of {MOST_ROWS:,} rows. Compare one part of it at a time.")
         self._header_row, self._separator, self._header = self._find_header()
         self._known = (*layout.required, *layout.optional)
         if twice := [name for name in self._known if self._header.count(name) > 1]:

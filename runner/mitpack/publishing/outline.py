@@ -104,12 +104,17 @@ def _table(named: _Named, subject: str, items: Callable[[Comparison], Sequence[t
 
 
 def _details(named: _Named) -> Iterator[Block]:
-    moved, sweeps, memory = [], [], []
+    moved, sweeps, scaling, memory = [], [], [], []
     for name, each in named.items():
         moved += [_of(name, f"{wording.row_name(row)}: {words}") for row in each.rows if (words := wording.moved(row))]
         sweeps += [_of(name, wording.threshold(sweep, each.method.margin_pct)) for sweep in each.sweeps]
+        scaling += [_of(name, wording.growth(found)) for found in each.scaling]
         memory += [(_of(name, title), *figures) for title, *figures in wording.memory(each)]
-    for heading, items in (("What moved, in the median trial", moved), ("Cost by size", sweeps)):
+    for heading, items in (
+        ("What moved, in the median trial", moved),
+        ("Cost by size", sweeps),
+        ("Cost by node count", scaling),
+    ):
         if items:
             yield Heading(heading)
             yield Bullets(items)

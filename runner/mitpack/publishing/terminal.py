@@ -48,7 +48,7 @@ def _coloured(cells: Sequence[str]) -> list[str | Text]:
 def run_summary(lines: Sequence[Line]) -> Iterator[RenderableType]:
     rows = [
         [
-            wording.benchmark_name(line.name, line.stand_in) + wording.on_target(line.scratch),
+            wording.benchmark_name(line.name, line.stand_in) + wording.on_target(line.scratch, line.nodes),
             "no figure" if line.median is None else wording.amount(line.median, line.unit),
             "" if line.spread_pct is None else f"{line.spread_pct:.1f}%",
             f"{line.trials}{f', and {line.failed} failed' if line.failed else ''}",
@@ -57,7 +57,9 @@ def run_summary(lines: Sequence[Line]) -> Iterator[RenderableType]:
     ]
     yield table(["Benchmark", "Median", "Spread", "Trials"], rows, right=(1, 2))
     yield from _memory([wording.memory_row(x.name, x.stand_in, x.footprint) for x in lines if x.footprint])
-    if failed := [f"{line.name}{wording.on_target(line.scratch)}: {line.reason}" for line in lines if line.failed]:
+    if failed := [
+        f"{line.name}{wording.on_target(line.scratch, line.nodes)}: {line.reason}" for line in lines if line.failed
+    ]:
         yield heading("Failed")
         yield bullets(failed)
 

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from mitpack.host.hostlist import abridged
 from mitpack.host.state import status
 from mitpack.publishing import plot, wording
 from mitpack.records.comparison import Comparison, Difference, Judged, Row, SideFacts, with_steps
+
+_MOST_LISTED = 12
 
 
 class RowView(Struct, frozen=True, kw_only=True):
@@ -45,6 +48,7 @@ class ComparisonView(Struct, frozen=True, kw_only=True, tag="comparison"):
     rows: list[RowView]
     means: list[RowView]
     sweeps: list[str]
+    scaling: list[str]
     memory: list[tuple[str, str, str]]
     scale: plot.Scale
 
@@ -78,6 +82,7 @@ def _comparison(anchor: str, comparison: Comparison) -> ComparisonView:
         rows=[_row(wording.row_name(row), row, axis) for row in comparison.rows],
         means=[_row(name, mean, axis) for name, mean in wording.means(comparison).items()],
         sweeps=[wording.threshold(sweep, margin) for sweep in comparison.sweeps],
+        scaling=list(map(wording.growth, comparison.scaling)),
         memory=wording.memory(comparison),
         scale=plot.scale(axis, margin),
     )
@@ -87,14 +92,16 @@ def _side(role: str, side: SideFacts) -> SideView:
     observed = side.observed
     facts = {
         "State": side.state,
-        "Machines": ", ".join(side.hosts),
+        "Machines": abridged(side.hosts).replace(",", ", ")
+        if len(side.hosts) > _MOST_LISTED
+        else ", ".join(side.hosts),
         "CPU family": ", ".join(side.families),
         "Kernel": ", ".join(side.kernels),
         "Microcode": observed and observed.microcode,
         "Boot flags": observed and (" ".join(observed.boot_flags) or "none"),
         "SMT": observed and observed.smt,
         "Boots": str(side.boots),
-        "Runs": ", ".join(side.runs),
+        "Runs": wording.count(len(side.runs), "run") if len(side.runs) > _MOST_LISTED else ", ".join(side.runs),
     }
     lines = observed.vulnerabilities if observed else {}
     return SideView(

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from mitpack.records.comparison import Comparison, Judged, Mean, Row, Shift, SideFacts, Threshold, Verdict
+from mitpack.records.comparison import Comparison, Growth, Judged, Mean, Row, Shift, SideFacts, Threshold, Verdict
 from mitpack.records.results import Entry
 from mitpack.records.run import Footprint
 
@@ -49,7 +49,7 @@ def cost(row: Judged) -> str:
     return f"{signed(row.cost_pct)}%"
 
 
-def interval(row: Judged | Entry) -> str:
+def interval(row: Judged | Entry | Growth) -> str:
     return "none" if row.low_pct is None or row.high_pct is None else f"[{signed(row.low_pct)}, {signed(row.high_pct)}]"
 
 
@@ -64,12 +64,12 @@ def benchmark_name(name: str, stand_in: bool) -> str:
     return f"{name} (stand-in)" if stand_in else name
 
 
-def on_target(scratch: str | None) -> str:
-    return f" on {scratch}" if scratch else ""
+def on_target(scratch: str | None, nodes: int = 1) -> str:
+    return (f" on {scratch}" if scratch else "") + f", {nodes} nodes" * (nodes > 1)
 
 
 def place(row: Judged | Threshold) -> str:
-    return on_target(row.scratch) + f", {row.nodes} nodes" * (row.nodes > 1) + (f", {row.group}" if row.group else "")
+    return on_target(row.scratch, row.nodes) + (f", {row.group}" if row.group else "")
 
 
 def row_name(row: Row) -> str:
@@ -181,6 +181,24 @@ def threshold(sweep: Threshold, margin_pct: float) -> str:
     evidence = f" The largest size found slower is {size(slower)}." if slower else " No size is found slower."
     subject = f"{sweep.suite}, {sweep.metric} by {sweep.name}{place(sweep)}"
     return f"{subject}: the cost is {answer}.{evidence}{' Provisional.' * sweep.provisional}"
+
+
+_GROWTH = {
+    "grows": "The cost grows with the node count",
+    "shrinks": "The cost shrinks with the node count",
+    "steady": "The cost stays the same",
+    "inconclusive": "Whether the cost grows is inconclusive",
+}
+
+
+def growth(found: Growth) -> str:
+    subject = benchmark_name(found.benchmark, found.stand_in) + on_target(found.scratch)
+    costs = (f"{signed(pct)}% on {count(n, 'node')}" for n, pct in zip(found.nodes, found.costs_pct, strict=True))
+    change = f": {signed(found.change_pct)}% {interval(found)}" if found.low_pct is not None else ""
+    return (
+        f"{subject}{f', {found.group}' if found.group else ''}: {', '.join(costs)}. {_GROWTH[found.verdict]}{change}."
+        + " Provisional." * found.provisional
+    )
 
 
 MEMORY_HEADING = "Memory, counted in the warm-up"

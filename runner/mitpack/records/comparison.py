@@ -9,6 +9,7 @@ from mitpack.records.host import Observation, State
 from mitpack.records.run import Better, Footprint, Sweep, WorkloadClass
 
 Verdict = Literal["slower", "faster", "no-change", "inconclusive"]
+Trend = Literal["grows", "shrinks", "steady", "inconclusive"]
 Design = Literal["paired", "welch", "provisional", "live", "cost-only"]
 Grouping = Literal["node", "family"]
 Quantity = Literal["user_seconds", "system_seconds", "faults", "switches", "peak_memory_bytes"]
@@ -108,6 +109,23 @@ class Threshold(Struct, frozen=True, kw_only=True):
     provisional: bool
 
 
+class Growth(Struct, frozen=True, kw_only=True):
+    """One benchmark's cost at several node counts."""
+
+    benchmark: str
+    stand_in: bool
+    scratch: str | None
+    group: str | None
+    nodes: tuple[int, ...]
+    costs_pct: tuple[float, ...]
+    change_pct: float
+    """How much more the most nodes are slowed than the fewest."""
+    low_pct: float | None
+    high_pct: float | None
+    verdict: Trend
+    provisional: bool
+
+
 class Memory(Struct, frozen=True, kw_only=True):
     """Medians of what each side's warm-ups counted."""
 
@@ -130,6 +148,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     sweeps: tuple[Threshold, ...] = ()
     memory: tuple[Memory, ...] = ()
     means: tuple[Mean, ...] = ()
+    scaling: tuple[Growth, ...] = ()
     adds_protection: bool = False
     """Whether the candidate was seen to be better protected than the baseline."""
     steps: tuple["Comparison", ...] = ()

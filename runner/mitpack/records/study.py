@@ -58,3 +58,5 @@ class Study(Struct, frozen=True, kw_only=True):
     work: Work
     seconds: tuple[float, float]
     """The estimates for one boot's run, with the fewest trials and with the most."""
+    nodes: tuple[Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z")], ...] = ()
+    """The fleet, as Slurm names it. A study of one node has none."""

@@ -5,16 +5,20 @@ import re
 from collections.abc import Mapping, Sequence
 
 from mitpack.catalog.planning import Job
-from mitpack.catalog.schema import EXACT, MetricSpec
+from mitpack.catalog.schema import EXACT, WALL_TIME, MetricSpec
 from mitpack.parsers import PARSERS, hyperfine
 from mitpack.parsers.result import OutputError, Reading, number
 from mitpack.records.host import Process
 from mitpack.records.run import Sample
 
 
-def checked_samples(job: Job, output: str, timing: str) -> tuple[Sample, ...]:
-    """`timing` is hyperfine's export, where the job is timed. Raises OutputError."""
-    readings = list(hyperfine.parse(timing)[0].readings) if job.timed else []
+def checked_samples(job: Job, output: str, timing: str | float) -> tuple[Sample, ...]:
+    """`timing` is hyperfine's export or the seconds, where the job is timed. Raises OutputError."""
+    readings: list[Reading] = []
+    if job.timed:
+        readings += (
+            hyperfine.parse(timing)[0].readings if isinstance(timing, str) else [Reading(WALL_TIME, timing, "s")]
+        )
     facts: dict[str, float] = {}
     if job.spec.parser:
         results = PARSERS[job.spec.parser](output)

@@ -36,11 +36,14 @@ class TrialFolder:
         self.counts, self.supplied = path / "counts", path / "supplied"
 
 
+def joining(outer: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in outer.items() if name.startswith(("PMI_", "PMIX_"))}
+
+
 def environment(job: Job, outer: Mapping[str, str], path: str, private: Path) -> dict[str, str]:
     """Of the caller's variables a benchmark gets only those by which a launcher such as srun joins ranks."""
     if job.users_own:
         return dict(outer)
-    joining = {name: value for name, value in outer.items() if name.startswith(("PMI_", "PMIX_"))}
     return {
         "PATH": path,
         "HOME": str(private),
@@ -50,7 +53,7 @@ def environment(job: Job, outer: Mapping[str, str], path: str, private: Path) ->
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
         # A job with its own mpirun must not join the one that mitpack was started by.
-        **{"direct": joining, "mpi": _OPEN_MPI | _HWLOC, "mpich": _HWLOC}[job.spec.launcher],
+        **{"direct": joining(outer), "mpi": _OPEN_MPI | _HWLOC, "mpich": _HWLOC}[job.spec.launcher],
         **job.environment,
     }
 

@@ -141,9 +141,9 @@ def _obstacles(job: Job, host: Capacity, disk_mib: Counter[int]) -> Iterator[str
     for lacking in (host.lacking, *(host.disks[path].lacking for path in job.place.disks)):
         yield from (lacking[feature] for feature in job.spec.needs.features if feature in lacking)
     disks = {path: host.disks[path] for path in job.place.folders if job.disk_mib}
-    if job.ranks and job.ranks > host.cpus:
-        remedy = f"Lower them with --set {job.name}.ranks=N." if job.ranks > 2 else "Give mitpack two CPUs."
-        yield f"it has {job.ranks} ranks, each of which needs a CPU, and mitpack may use {host.cpus}. {remedy}"
+    if (ranks := math.ceil((job.ranks or 0) / job.nodes)) > host.cpus:
+        remedy = f"Lower them with --set {job.name}.ranks=N." if ranks > 2 else "Give mitpack two CPUs."
+        yield f"it has {ranks} ranks on a node, each of which needs a CPU, and mitpack may use {host.cpus}. {remedy}"
     for place, needed, free, remedy in (
         *((f"disk in {path}", disk_mib[disk.device], disk.free_mib, _ANOTHER_SCRATCH) for path, disk in disks.items()),
         ("memory", job.memory_mib, host.memory_mib, "Free some, or choose a smaller size with --profile or --set."),

@@ -1,49 +1,37 @@
-"""One run on one node: check the host, then execute and journal every slot of the schedule."""
+"""One run: check the host, then execute and journal every slot of the schedule."""
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from mitpack import pack
-from mitpack.catalog.planning import Job, describe
+from mitpack.catalog.planning import describe
 from mitpack.errors import InputError
 from mitpack.host import probe
-from mitpack.host.fingerprint import Fingerprint
-from mitpack.host.limits import Limits
 from mitpack.host.state import state
 from mitpack.parsers import lines
 from mitpack.records.host import Host
-from mitpack.records.run import FORMAT, Plan, Run, Scratch, Skip, Trial
+from mitpack.records.run import FORMAT, Run, Trial
 from mitpack.running import programs
 from mitpack.running.arms import Arm, boot_arm, live_arms
 from mitpack.running.launch import launch_settings
 from mitpack.running.preflight import free_mib, nearest_folder
+from mitpack.running.request import Request
 from mitpack.running.schedule import Forecast, Slot, is_precise, schedule
-from mitpack.running.supplied import Supplied
 from mitpack.running.workbench import Outcome, Workbench
-from mitpack.storage.writing import OUTPUT_REMEDY, RunWriter, new_run_id
+from mitpack.storage.writing import OUTPUT_REMEDY, RunWriter, new_run_id, resume_run, start_run
 
 # One failure may be chance. After two in a row, more would only cost time limits.
 GIVE_UP_AFTER = 2
 
 
-class Request(Struct, frozen=True, kw_only=True):
-    jobs: tuple[Job, ...]
-    skipped: tuple[Skip, ...]
-    plan: Plan
-    label: str | None
-    output: Path
-    scratch: tuple[Scratch, ...]
-    supplied: dict[str, Supplied]
-    host: Fingerprint
-    limits: Limits
+Bench = Callable[[ExitStack, Request], Workbench]
 
 
 class Listener(Protocol):
@@ -56,15 +44,19 @@ class Listener(Protocol):
     def failed(self, trial: Trial, log: Path) -> None: ...
 
 
-def measure(request: Request, listener: Listener) -> tuple[Run, Path]:
+def local_bench(owner: ExitStack, request: Request) -> Workbench:
+    return Workbench(owner, request.jobs, programs.launchers(), request.limits, request.supplied)
+
+
+def measure(request: Request, listener: Listener, bench: Bench = local_bench) -> tuple[Run, Path]:
     """The run and its directory. Whatever ends it early, the trials that finished are on disk."""
     slots = schedule(request.jobs, request.plan)
     _check_room(request.output, len(slots))
     tools, observed, toggle = programs.launchers(), request.host.observed, request.plan.toggle
     arms = live_arms(tools, observed, toggle) if toggle else [boot_arm(tools, observed, request.label)]
     with ExitStack() as owner:
-        workbench = Workbench(owner, request.jobs, tools, request.limits, request.supplied)
-        writer = RunWriter(request.output, _header(request, arms))
+        workbench = bench(owner, request)
+        writer = resume_run(request.resumed) if request.resumed else start_run(request.output, _header(request, arms))
         listener.opened(writer.folder)
         complete = False
         try:
@@ -91,9 +83,11 @@ def _header(request: Request, arms: Sequence[Arm]) -> Run:
     host, toggle, started = request.host, request.plan.toggle, datetime.now(UTC)
     return Run(
         format=FORMAT,
-        id=new_run_id(started, f"live-{toggle}" if toggle else request.label or state(host.observed)),
+        id=new_run_id(started, f"live-{toggle}" if toggle else request.label or state(host.observed), request.suffix),
         kind="live" if toggle else "boot",
-        hosts=(Host(name=host.name, boot=host.boot, cpu=host.cpu, virtual=host.virtual, settings=host.settings),),
+        hosts=tuple(
+            Host(name=h.name, boot=h.boot, cpu=h.cpu, virtual=h.virtual, settings=h.settings) for h in request.hosts
+        ),
         conditions=tuple(arm.condition for arm in arms),
         benchmarks=tuple({job.name: describe(job) for job in request.jobs}.values()),
         pack=pack.identify(),
@@ -102,6 +96,24 @@ def _header(request: Request, arms: Sequence[Arm]) -> Run:
         scratch=request.scratch,
         skipped=request.skipped,
     )
+
+
+class _Course:
+    """What the trials so far mean for those to come."""
+
+    def __init__(self, slots: Sequence[Slot], adaptive: bool) -> None:
+        self.forecast, self.ended = Forecast(slots), set[str]()
+        self._adaptive, self._failures = adaptive, Counter[str]()
+        self._headlines: dict[str, list[float]] = {}
+
+    def note(self, title: str, trial: Trial, seconds: float) -> None:
+        self.forecast.took(title, seconds)
+        self._failures[title] = self._failures[title] + 1 if trial.status == "failed" else 0
+        if trial.samples and not trial.warmup:
+            self._headlines.setdefault(title, []).append(trial.samples[0].value)
+        if self._failures[title] >= GIVE_UP_AFTER or (self._adaptive and is_precise(self._headlines.get(title, ()))):
+            self.ended.add(title)
+            self.forecast.drop(title)
 
 
 def _run_slots(
@@ -113,20 +125,20 @@ def _run_slots(
     listener: Listener,
 ) -> bool:
     """False if the host's condition changed on the way, which ends the run."""
-    forecast = Forecast(slots)
-    switches = probe.runtime_switches()
-    failures: Counter[str] = Counter()
+    course, switches = _Course(slots, request.plan.adaptive), probe.runtime_switches()
+    done = {(t.benchmark, t.scratch, len(t.hosts), t.round): t for t in writer.run.trials}
     logged: set[str] = set()
-    headlines: dict[str, list[float]] = {}
-    ended: set[str] = set()
     for slot in slots:
-        name = slot.job.title
-        if name in ended:
+        job, name = slot.job, slot.job.title
+        if earlier := done.get((job.name, job.place.target, job.nodes, slot.round)):
+            course.note(name, earlier, job.seconds)
+            logged.add(name)
+        if earlier or name in course.ended:
             continue
-        listener.starting(slot, forecast)
+        listener.starting(slot, course.forecast)
         started, clock = datetime.now(UTC), time.monotonic()
-        outcome = workbench.execute(slot.job, arms[slot.arm], warmup=slot.round == 0)
-        changed = [key for key, value in probe.runtime_switches().items() if value != switches.get(key)]
+        outcome = workbench.execute(job, arms[slot.arm], warmup=slot.round == 0)
+        changed = outcome.changed or probe.changed(switches, probe.runtime_switches())
         if changed:
             outcome = Outcome(output=outcome.output, failure=f"the host changed during the run: {', '.join(changed)}")
         trial = _trial(request, slot, arms[slot.arm], outcome, started)
@@ -136,15 +148,9 @@ def _run_slots(
             logged.add(name)
         writer.add(trial)
 
-        forecast.took(name, time.monotonic() - clock)
-        failures[name] = failures[name] + 1 if outcome.failure else 0
+        course.note(name, trial, time.monotonic() - clock)
         if outcome.failure:
             listener.failed(trial, writer.folder / (trial.log or ""))
-        elif not trial.warmup:
-            headlines.setdefault(name, []).append(trial.samples[0].value)
-        if failures[name] >= GIVE_UP_AFTER or (request.plan.adaptive and is_precise(headlines.get(name, ()))):
-            ended.add(name)
-            forecast.drop(name)
         if changed:
             return False
     return True
@@ -156,8 +162,8 @@ def _trial(request: Request, slot: Slot, arm: Arm, outcome: Outcome, started: da
     return Trial(
         benchmark=job.name,
         condition=arm.id,
-        hosts=(request.host.name,),
-        boots=(request.host.boot,),
+        hosts=tuple(host.name for host in request.hosts[: job.nodes]),
+        boots=tuple(host.boot for host in request.hosts[: job.nodes]),
         status="failed" if outcome.failure else "ok",
         params=job.params,
         samples=outcome.samples,
@@ -169,8 +175,8 @@ def _trial(request: Request, slot: Slot, arm: Arm, outcome: Outcome, started: da
         pair=slot.round if request.plan.toggle else None,
         usage=outcome.usage,
         placement=outcome.placement,
-        settings=launch_settings(job) | lines.settings(outcome.output) | hashes,
+        settings=launch_settings(job) | outcome.settings | lines.settings(outcome.output) | hashes,
         footprint=outcome.footprint,
-        warnings=lines.warnings(outcome.output),
+        warnings=(*outcome.warnings, *lines.warnings(outcome.output)),
         reason=outcome.failure,
     )

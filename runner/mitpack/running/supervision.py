@@ -25,7 +25,14 @@ class Ending(Struct, frozen=True):
 
 @contextmanager
 def supervised(
-    supervisor: Path, argv: Sequence[str], *, limit: float, log: Path, cwd: Path | None, env: Mapping[str, str]
+    supervisor: Path,
+    argv: Sequence[str],
+    *,
+    limit: float,
+    log: Path,
+    cwd: Path | None,
+    env: Mapping[str, str],
+    pass_fds: Sequence[int] = (),
 ) -> Iterator[subprocess.Popen[bytes]]:
     """On leaving, the command's whole tree is gone, also when an interrupt cuts it short."""
     with subprocess.Popen(
@@ -36,6 +43,7 @@ def supervised(
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         start_new_session=True,
+        pass_fds=pass_fds,
     ) as process:
         try:
             yield process

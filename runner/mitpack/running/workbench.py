@@ -38,6 +38,16 @@ class Outcome(Struct, frozen=True, kw_only=True):
     usage: Usage | None = None
     footprint: Footprint | None = None
     placement: tuple[str, ...] = ()
+    settings: dict[str, str] = {}
+    warnings: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
+    """What is no longer as it was when the run began, on any of the nodes."""
+
+
+class Measured(Struct, frozen=True):
+    ending: Ending
+    timing: str | float
+    states: str
 
 
 class Workbench:
@@ -68,18 +78,19 @@ class Workbench:
             folder, outcome = TrialFolder(path), Outcome()
             try:
                 self._prepare(job, arm, folder, trial)
-                ending = self._measure(job, arm, folder, counting=warmup and job.spec.count_memory)
+                measured = self._measure(job, arm, folder, counting=warmup and job.spec.count_memory)
+                ending = measured.ending
                 outcome = Outcome(seconds=ending.seconds, usage=ending.usage)
                 if not all(daemon.alive for daemon in self._daemons.values()):
                     raise OutputError("its service ended before the trial did")
                 require_success("it", ending, job.time_limit)
-                return self._check(job, arm, folder, outcome)
+                return self._check(job, arm, folder, measured, outcome)
             except (OutputError, OSError) as error:
                 full = any((free_mib(disk) or 0) < 1 for disk in job.place.folders)
-                logs = [_tail(daemon.folder.log) for daemon in self._daemons.values()]
+                logs = [tail(daemon.folder.log) for daemon in self._daemons.values()]
                 self._stop_daemons()  # What state the failure left them in is unknown.
                 failure = f"{error}{'. The scratch folder is full' * full}"
-                return replace(outcome, output="".join([*logs, _tail(folder.log)]), failure=failure)
+                return replace(outcome, output="".join([*logs, tail(folder.log)]), failure=failure)
 
     def _prepare(self, job: Job, arm: Arm, folder: TrialFolder, trial: ExitStack) -> None:
         self._furnish(job, folder, trial)
@@ -124,7 +135,7 @@ class Workbench:
         self._daemons.clear()
         self._daemons_owner.close()
 
-    def _measure(self, job: Job, arm: Arm, folder: TrialFolder, counting: bool) -> Ending:
+    def _measure(self, job: Job, arm: Arm, folder: TrialFolder, counting: bool) -> Measured:
         if counting:
             counter = programs.locate(programs.LAUNCHERS, programs.COUNTER)
             job = replace(job, command=launch.counted_command(job, counter, folder))
@@ -133,14 +144,15 @@ class Workbench:
         with self._start(argv, job, folder, job.time_limit) as process:
             ending = supervision.wait_for_end(process)
         throttled = None if before is None else (throttled_seconds(self._limits) or before) - before
-        return replace(ending, usage=replace(ending.usage, throttled_seconds=throttled))
+        ending = replace(ending, usage=replace(ending.usage, throttled_seconds=throttled))
+        return Measured(ending, read_fact(folder.timing) or "", read_fact(folder.states) or "")
 
-    def _check(self, job: Job, arm: Arm, folder: TrialFolder, outcome: Outcome) -> Outcome:
+    def _check(self, job: Job, arm: Arm, folder: TrialFolder, measured: Measured, outcome: Outcome) -> Outcome:
         if folder.log.stat().st_size > OUTPUT_LIMIT_MIB * MIB and not job.users_own:
             raise OutputError(f"it printed more than the limit of {OUTPUT_LIMIT_MIB} MiB")
-        output = _tail(folder.log)
-        samples = checks.checked_samples(job, output, read_fact(folder.timing) or "")
-        statuses = supervision.reported_statuses(read_fact(folder.states) or "")
+        output = tail(folder.log)
+        samples = checks.checked_samples(job, output, measured.timing)
+        statuses = supervision.reported_statuses(measured.states)
         checks.check_states(job, [process_state(status) for status in statuses], arm.observed.process)
         if job.check:
             self._step("its check", job.check, job, folder)
@@ -152,20 +164,23 @@ class Workbench:
         with self._start(argv, job, folder, job.time_limit) as process:
             require_success(what, supervision.wait_for_end(process), job.time_limit)
 
+    def _variables(self, job: Job, folder: TrialFolder, loopback: bool) -> dict[str, str]:
+        path = os.pathsep.join([*[str(folder.supplied)] * bool(job.spec.needs.supplied), self._paths[job.suite.name]])
+        variables = launch.environment(job, os.environ, path, folder.home)
+        if loopback:
+            variables |= launch.preloading(programs.locate(programs.LAUNCHERS, programs.LOOPBACK), variables)
+        return variables
+
     def _start(
         self, argv: Sequence[str], job: Job, folder: TrialFolder, limit: float
     ) -> AbstractContextManager[subprocess.Popen[bytes]]:
-        path = os.pathsep.join([*[str(folder.supplied)] * bool(job.spec.needs.supplied), self._paths[job.suite.name]])
-        variables = launch.environment(job, os.environ, path, folder.home)
-        if job.ranks:
-            variables |= launch.preloading(programs.locate(programs.LAUNCHERS, programs.LOOPBACK), variables)
         return supervision.supervised(
             self._tools.supervise,
             argv,
             limit=limit,
             log=folder.log,
             cwd=None if job.users_own else folder.work,
-            env=variables,
+            env=self._variables(job, folder, loopback=bool(job.ranks)),
         )
 
 
@@ -174,7 +189,7 @@ def _search_path(suite: Suite) -> str:
     return os.pathsep.join([*own, programs.search_path()])
 
 
-def _tail(log: Path) -> str:
+def tail(log: Path) -> str:
     if not log.exists():
         return ""
     with log.open(encoding="utf-8", errors="replace") as file:

@@ -14,6 +14,7 @@ from mitpack.records.run import Moment, Run, Trial
 T = TypeVar("T")
 JOURNAL = "journal"
 RUN_FILE = "run.json"
+MAKING = ".mitpack-making-"
 
 
 class Started(Struct, frozen=True, tag_field="event", tag="started"):

@@ -8,7 +8,7 @@ import msgspec
 from mitpack.errors import InputError
 from mitpack.files import read_limited
 from mitpack.records.run import FORMAT, Run
-from mitpack.storage.journal import JOURNAL, RUN_FILE, Event, assemble
+from mitpack.storage.journal import JOURNAL, MAKING, RUN_FILE, Event, assemble
 
 LIMIT_MIB = 256
 _EVENT = msgspec.json.Decoder[Event](Event)
@@ -23,7 +23,7 @@ class _Versioned(msgspec.Struct):
 
 
 def is_run(folder: Path) -> bool:
-    return (folder / RUN_FILE).exists() or (folder / JOURNAL).is_dir()
+    return not folder.name.startswith(MAKING) and ((folder / RUN_FILE).exists() or (folder / JOURNAL).is_dir())
 
 
 def find_runs(path: Path) -> list[Path]:
@@ -78,8 +78,12 @@ def _read_whole(path: Path) -> Run:
         raise InputError(f"{path}: damaged: {error}. {remedy}") from error
 
 
+def read_events(folder: Path) -> list[Event]:
+    return [event for path in sorted(folder.glob("*.jsonl")) for event in _events(path)]
+
+
 def _read_journal(folder: Path) -> Run:
-    run = assemble([event for path in sorted(folder.glob("*.jsonl")) for event in _events(path)])
+    run = assemble(read_events(folder))
     if run is None:
         raise InputError(f"{folder.parent}: it has no {RUN_FILE}, and no start in its journal. Leave this run out.")
     return run

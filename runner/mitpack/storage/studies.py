@@ -1,5 +1,6 @@
 """A study's folder: its plan, and beside that the run of each boot."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ from mitpack.storage.reading import is_run, read_runs
 from mitpack.storage.writing import OUTPUT_REMEDY
 
 STUDY_FILE = "study.json"
+LIMIT_MIB = 4
 
 
 class _Versioned(msgspec.Struct):
@@ -24,21 +26,25 @@ def write_study(folder: Path, study: Study) -> None:
         write_whole(folder / STUDY_FILE, msgspec.json.format(msgspec.json.encode(study)) + b"\n")
 
 
-def read_study(folder: Path) -> tuple[Study, list[Run]]:
-    """The plan, and its runs in the order of their start."""
+def read_plan(folder: Path) -> Study:
     path = folder / STUDY_FILE
     if not path.exists():
         raise InputError(f"{folder}: there is no {STUDY_FILE} in it. Give the --output folder of `study plan`.")
     try:
-        content = read_limited(path, 1).decode("utf-8-sig")
+        content = read_limited(path, LIMIT_MIB).decode("utf-8-sig")
         if (version := msgspec.json.decode(content, type=_Versioned).format) != FORMAT:
             raise InputError(
                 f"{path}: it is in study format {version}, and this mitpack reads {FORMAT}. Use a later mitpack."
             )
-        study = msgspec.json.decode(content, type=Study)
+        return msgspec.json.decode(content, type=Study)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(
             f"{path}: damaged: {error}. Restore it from a copy. `compare {folder}` needs no plan."
         ) from error
-    runs = read_runs([folder]) if any(map(is_run, folder.iterdir())) else []
+
+
+def read_study(folder: Path, among: Sequence[Path] | None = None) -> tuple[Study, list[Run]]:
+    """The plan and its runs, or those `among` some folders, in the order of their start."""
+    study = read_plan(folder)
+    runs = read_runs([folder] * any(map(is_run, folder.iterdir())) if among is None else among)
     return study, [run for run in runs if run.plan and run.plan.study == study.id]

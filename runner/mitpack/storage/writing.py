@@ -1,16 +1,20 @@
 """Write a run directory as its trials finish."""
 
+import fcntl
 import os
 import re
 import secrets
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
+from mitpack.errors import InputError
 from mitpack.files import MIB, write_whole, writing
 from mitpack.records.run import Run, Trial
-from mitpack.storage.journal import JOURNAL, RUN_FILE, Event, Finished, Measured, Started, assemble
+from mitpack.storage.journal import JOURNAL, MAKING, RUN_FILE, Event, Finished, Measured, Started, assemble
+from mitpack.storage.reading import read_events
 
 OUTPUT_REMEDY = "Free some space or mend its permissions, or choose another folder with --output."
 _KEPT = "The trials so far are kept. Free some space, then run again."
@@ -21,9 +25,9 @@ def slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:40]
 
 
-def new_run_id(started: datetime, name: str) -> str:
+def new_run_id(started: datetime, name: str, suffix: str | None = None) -> str:
     """Sorts by time, and stays unique when many nodes start at once in one folder."""
-    return "-".join(filter(None, [f"{started:%Y%m%d-%H%M%S}", slug(name), secrets.token_hex(3)]))
+    return "-".join(filter(None, [f"{started:%Y%m%d-%H%M%S}", slug(name), suffix or secrets.token_hex(3)]))
 
 
 def write_run(output: Path, run: Run) -> Path:
@@ -36,19 +40,21 @@ def write_run(output: Path, run: Run) -> Path:
 
 
 class RunWriter:
-    def __init__(self, output: Path, header: Run) -> None:
-        self.folder = output / header.id
-        self._header = header
-        self._journal = self.folder / JOURNAL / f"{secrets.token_hex(4)}.jsonl"
-        self._events: list[Event] = []
-        with writing(output, OUTPUT_REMEDY):
-            self.folder.mkdir(parents=True)
-            self._journal.parent.mkdir()
-            self._append(Started(header))
+    """Each has a journal file of its own, and so never appends to another's torn line."""
+
+    def __init__(self, folder: Path, events: list[Event]) -> None:
+        self.folder, self._events = folder, events
+        self._journal = (folder / JOURNAL / f"{len(events):06}-{secrets.token_hex(4)}.jsonl").open("ab", buffering=0)
+        with suppress(
+            OSError
+        ):  # It only tells `resume_run` that this writer lives, and some file systems have no locks.
+            fcntl.flock(self._journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
     @property
     def run(self) -> Run:
-        return assemble(self._events) or self._header
+        run = assemble(self._events)
+        assert run is not None
+        return run
 
     def add(self, trial: Trial) -> None:
         with writing(self.folder, _KEPT):
@@ -63,14 +69,41 @@ class RunWriter:
         return name
 
     def close(self, *, complete: bool) -> None:
-        with writing(self.folder, _KEPT):
+        with writing(self.folder, _KEPT), self._journal:
             if complete:
                 self._append(Finished(datetime.now(UTC)))
             write_whole(self.folder / RUN_FILE, msgspec.json.encode(self.run) + b"\n")
 
     def _append(self, event: Event) -> None:
-        with self._journal.open("ab") as journal:
+        with open(self._journal.fileno(), "ab", closefd=False) as journal:
             journal.write(msgspec.json.encode(event) + b"\n")
             self._events.append(event)
-            journal.flush()
-            os.fsync(journal.fileno())
+        os.fsync(self._journal.fileno())
+
+
+def start_run(output: Path, header: Run) -> RunWriter:
+    """The folder gets its name once it reads as a run, so that no crash leaves one that would stop `compare`."""
+    making, started = output / f"{MAKING}{header.id}", Started(header)
+    with writing(output, OUTPUT_REMEDY):
+        (making / JOURNAL).mkdir(parents=True)
+        write_whole(making / JOURNAL / "000000.jsonl", msgspec.json.encode(started) + b"\n")
+        return RunWriter(making.rename(output / header.id), [started])
+
+
+def _is_being_written(journal: Path) -> bool:
+    with journal.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+    return False
+
+
+def resume_run(folder: Path) -> RunWriter:
+    if any(map(_is_being_written, folder.glob(f"{JOURNAL}/*.jsonl"))):
+        raise InputError(f"{folder}: this run is still going on. Wait for it, or stop it.")
+    if assemble(events := read_events(folder / JOURNAL)) is None:
+        raise InputError(f"{folder}: it has no journal to go on with. Start a new run.")
+    with writing(folder, _KEPT):
+        (folder / RUN_FILE).unlink(missing_ok=True)  # Readers prefer it, and would miss the trials to come.
+        return RunWriter(folder, events)

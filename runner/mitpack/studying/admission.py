@@ -37,7 +37,8 @@ def needs_reboot(study: Study, runs: Sequence[Run], wanted: Setting, host: Finge
 
 
 def wrong_machine(study: Study, runs: Sequence[Run], host: Fingerprint) -> str | None:
-    if host.cpu.family != study.cpu.family:
+    # Only the flags of `each` depend on the CPU, so a fleet may mix families in the other kinds.
+    if host.cpu.family != study.cpu.family and (study.kind == "each" or not study.nodes):
         return (
             f"The study was planned for a {study.cpu.family} CPU, and this is {host.cpu.family}. Plan it on this host."
         )

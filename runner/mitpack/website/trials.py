@@ -31,14 +31,14 @@ def _strips(key: Key, own: Sequence[tuple[str, Series]]) -> Iterator[_Strip]:
     for point in first.points:
         machines.setdefault(point.trial.hosts, []).append(point.y)
     centres, overall = {name: median(ys) for name, ys in machines.items()}, median(p.y for p in first.points)
-    name = wording.benchmark_name(key.benchmark, first.benchmark.stand_in) + wording.on_target(key.scratch)
+    name = wording.benchmark_name(key.benchmark, first.benchmark.stand_in) + wording.on_target(key.scratch, key.nodes)
     for condition, each in own:
         boots: dict[object, list[float]] = {}
         for point in each.points:
             boot = boots.setdefault((point.trial.hosts, point.trial.boots), [])
             boot.append(percent(point.y - centres.get(point.trial.hosts, overall)))
         typical = wording.amount(each.metric.from_log(median(point.y for point in each.points)), each.metric.unit)
-        yield _Strip(name + f", {key.nodes} nodes" * (key.nodes > 1), condition, typical, list(boots.values()))
+        yield _Strip(name, condition, typical, list(boots.values()))
 
 
 def _of_sides(sides: Sequence[Side]) -> Iterator[_Strip]:

@@ -1,0 +1,90 @@
+"""Execute one trial on the nodes of a job. An MPI program's setup, preparation and check run here, on the leader."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from mitpack.catalog.planning import Job
+from mitpack.cluster import totals, transport
+from mitpack.cluster.allocation import Allocation
+from mitpack.cluster.messages import Answer, Copy, Rank
+from mitpack.host import probe
+from mitpack.host.hostlist import ranges
+from mitpack.parsers.result import OutputError
+from mitpack.running import programs
+from mitpack.running.arms import Arm
+from mitpack.running.launch import TrialFolder
+from mitpack.running.request import Request
+from mitpack.running.workbench import Measured, Outcome, Workbench, tail
+
+_JOINED_BY = {"mpi": "PMIX_RANK", "mpich": "PMI_FD"}
+
+
+class ClusterBench(Workbench):
+    def __init__(self, owner: ExitStack, request: Request, allocation: Allocation, fabric: transport.Fabric) -> None:
+        super().__init__(owner, request.jobs, programs.launchers(), request.limits, request.supplied)
+        self._allocation, self._fabric = allocation, fabric
+        self._roll = {answer.node: answer for answer in allocation.roll}
+        self._names = {answer.node: host.name for answer, host in zip(allocation.roll, request.hosts, strict=True)}
+        self._answers: Mapping[int, Answer] = {}
+
+    def execute(self, job: Job, arm: Arm, warmup: bool) -> Outcome:
+        self._answers = {}
+        outcome = self._ranks(job, arm, warmup) if job.ranks else self._copies(job, arm, warmup)
+        if outcome.failure:
+            self._allocation.call_roll()  # A cancelled job or a lost node ends the run here, and fails no trial.
+        answers = self._answers.values()
+        changed = (
+            f"{what} on {a.node}" for a in answers for what in probe.changed(self._roll[a.node].switches, a.switches)
+        )
+        return replace(outcome, changed=tuple(dict.fromkeys(changed)), placement=tuple(self._placement(outcome)))
+
+    def _placement(self, outcome: Outcome) -> Iterator[str]:
+        """One entry for each node's block of ranks, as one for each rank would fill a large run."""
+        tasks = zip(self._answers.values(), outcome.placement, strict=False)
+        for node, own in groupby(tasks, lambda task: task[0].node):
+            cpus = [allowed for _, allowed in own]
+            yield f"{self._names[node]}:{ranges(map(int, cpus)) if all(map(str.isdecimal, cpus)) else ','.join(cpus)}"
+
+    def _require_all(self, tasks: int, nodes: int) -> None:
+        answers = self._answers.values()
+        failures = [f"on {answer.node}, {answer.failure}" for answer in answers if answer.failure]
+        if failures:
+            raise OutputError(min(failures, key=lambda failure: "stopped from outside" in failure))
+        if sorted(self._answers) != list(range(tasks)):
+            raise OutputError(f"{len(answers)} of its {tasks} tasks came to an end. The job's log has what srun said")
+        if (used := {answer.node for answer in answers}) != set(list(self._roll)[:nodes]):
+            raise OutputError(f"srun ran it on {', '.join(sorted(used))}, and not on the nodes that were asked for")
+
+    def _copies(self, job: Job, arm: Arm, warmup: bool) -> Outcome:
+        with self._allocation.step(Copy(job, arm, warmup, dict(self._supplied)), job.nodes, job.nodes) as (_, answers):
+            self._answers = answers
+        try:
+            self._require_all(job.nodes, job.nodes)
+        except OutputError as error:
+            return Outcome(failure=str(error))
+        return totals.of_copies(job, {answer.node: answer.copied for answer in answers.values() if answer.copied})
+
+    def _ranks(self, job: Job, arm: Arm, warmup: bool) -> Outcome:
+        outcome = super().execute(job, arm, warmup)
+        settings, warnings = transport.observed(job, self._fabric, outcome.output)
+        return replace(outcome, settings=settings, warnings=() if outcome.failure else warnings)
+
+    def _measure(self, job: Job, arm: Arm, folder: TrialFolder, counting: bool) -> Measured:
+        ranks = job.ranks or 1
+        variables = self._variables(
+            replace(job, environment=transport.variables(job, self._fabric)), folder, job.nodes == 1
+        )
+        order = Rank(
+            job.command, folder.work, variables, job.time_limit, _JOINED_BY[job.spec.launcher] if ranks > 1 else None
+        )
+        with self._allocation.step(order, job.nodes, ranks, job.spec.launcher) as (step, self._answers):
+            folder.log.write_text("".join(tail(step / f"{rank}.log") for rank in range(ranks)), encoding="utf-8")
+        self._require_all(ranks, job.nodes)
+        each = [answer.ranked for answer in self._answers.values() if answer.ranked]
+        # The ranks wait for each other at both ends, so the shortest time is the one without the containers' starts.
+        last = min((ranked.ending for ranked in each), key=lambda ending: ending.seconds)
+        ending = replace(last, usage=totals.total_usage([ranked.ending.usage for ranked in each]))
+        return Measured(ending, last.seconds, "\n\n".join(ranked.states for ranked in each))

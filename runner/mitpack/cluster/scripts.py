@@ -1,0 +1,126 @@
+"""The job scripts. Whatever a user typed is one quoted word in them, or is refused."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct
+
+from mitpack.errors import InputError
+
+_PLAIN = re.compile(r"[\w.,:@%+=/-]+", re.A)
+_DIRECTIVE = re.compile(r"[\w.,:@+/\[\]-]+", re.A)
+_TIME = re.compile(r"(\d+-)?\d+(:\d+){0,2}", re.A)
+
+_START = """\
+[ "$(id -u)" != 0 ] || apptainer+=(--no-privs)
+mitpack=("${apptainer[@]}" "$image" mitpack)
+if [ ! -r "$image" ]; then
+    echo "There is no image at $image. Put it there, or change image= in this script." >&2
+    exit 2
+fi
+"""
+
+_PARALLEL = """\
+# The image has no srun. So mitpack, which leads the run, asks this loop for each step, and waits for the answer.
+steps() {
+    local count nodes tasks kind folder
+    while read -r count nodes tasks kind folder; do
+        srun --nodes="$count" --nodelist="$nodes" --ntasks="$tasks" --mpi="${plugin[$kind]}" \\
+            --distribution=block,NoPack --cpu-bind=none --kill-on-bad-exit --export=ALL --quiet \\
+            "${mitpack[@]}" job task "$output/$folder" </dev/null >&2 || true
+        echo ended
+    done
+}
+
+srun --ntasks-per-node=1 --mpi=none --export=ALL mkdir -p -- "$output" "${scratch[@]}"
+coproc steps
+"${mitpack[@]}" job lead --output="$output" "${arguments[@]}" <&"${COPROC[0]}" >&"${COPROC[1]}"
+"""
+
+_FLEET = """\
+# Without an argument, this submits itself once for each node.
+if [ $# = 0 ]; then
+    status=0
+    [ -n "$nodes" ] || nodes=$(sinfo --noheader --format='%P %N' | awk -v wanted="$partition" \\
+        '{ usual = sub(/[*]$/, "", $1) } wanted ? index("," wanted ",", "," $1 ",") : usual { print $2 }' | paste -sd,)
+    names=$(scontrol show hostnames "${nodes:?Slurm lists no node in this partition.}" | sort -u)
+    for node in $names; do
+        sbatch --nodelist="$node" "$0" "$node" || status=1
+    done
+    exit "$status"
+fi
+
+mkdir -p -- "$output" "${scratch[@]}"
+exec "${mitpack[@]}" job node --output="$output" "${arguments[@]}"
+"""
+
+
+class Script(Struct, frozen=True, kw_only=True):
+    comments: Sequence[str]
+    directives: Mapping[str, str | bool | None]
+    image: str
+    output: str
+    scratch: Sequence[str]
+    apptainer: Sequence[str]
+    arguments: Sequence[str]
+
+
+def quoted(text: str) -> str:
+    """One word for bash, on one line, so that sbatch finds no directive in it either."""
+    if _PLAIN.fullmatch(text) and "," not in text:
+        return text
+    if re.fullmatch(r"[ -~]*", text) and not re.search(r"['$`\\~]", text):
+        return f"'{text}'"
+    spelt = (chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}" for byte in text.encode())
+    return f"$'{''.join(spelt)}'"
+
+
+def time_limit(seconds: float) -> str:
+    """A cluster may be far slower than the estimate, and a job that ends early costs nothing."""
+    hours, minutes = divmod(math.ceil(3 * seconds / 60) + 10, 60)
+    return f"{hours}:{minutes:02}:00"
+
+
+def _directives(directives: Mapping[str, str | bool | None]) -> Iterable[str]:
+    for name, value in directives.items():
+        if isinstance(value, str) and not (_TIME if name == "time" else _DIRECTIVE).fullmatch(value):
+            remedy = "Write it as in 2:30:00." if name == "time" else "Use letters, digits and .,:@+/-_ only."
+            raise InputError(f"--{name} {value!r}: this can't stand in an #SBATCH line. {remedy}")
+        if value:
+            yield f"#SBATCH --{name}" + ("" if value is True else f"={value}")
+
+
+def _array(name: str, words: Sequence[str]) -> str:
+    line = f"{name}=({' '.join(map(quoted, words))})"
+    return line if len(line) <= 100 else "\n".join([f"{name}=(", *(f"    {quoted(word)}" for word in words), ")"])
+
+
+def _whole(script: Script, own: Sequence[str], body: str) -> str:
+    common: dict[str, str | bool] = {"exclusive": True, "mem": "0", "requeue": True, "open-mode": "append"}
+    lines = [
+        "#!/bin/bash",
+        *_directives({**script.directives, **common}),
+        "",
+        *(f"# {re.sub(r'[^ -~]', '?', line)}".rstrip() for line in script.comments),
+        "set -euo pipefail",
+        "",
+        f"image={quoted(script.image)}",
+        f"output={quoted(script.output)}",
+        _array("scratch", script.scratch),
+        _array("apptainer", ["apptainer", "--quiet", "exec", "--no-eval", *script.apptainer]),
+        _array("arguments", script.arguments),
+        *own,
+        "",
+        _START,
+        body,
+    ]
+    return "\n".join(lines)
+
+
+def parallel(script: Script, plugin: str) -> str:
+    return _whole(script, [f"declare -A plugin=([mpi]={quoted(plugin)} [mpich]=pmi2 [direct]=none)"], _PARALLEL)
+
+
+def fleet(script: Script, nodes: str, partition: str) -> str:
+    return _whole(script, [f"nodes={quoted(nodes)}", f"partition={quoted(partition)}"], _FLEET)

@@ -1,0 +1,45 @@
+"""One trial's figures from those of its ranks or nodes."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import asdict, replace
+
+from mitpack.catalog.planning import Job
+from mitpack.cluster.messages import Copied
+from mitpack.records.run import Sample, Usage
+from mitpack.running.workbench import Outcome
+
+_LATE = 0.1
+APART = "The nodes did not start together, or their clocks differ, so the total may overstate what they do at once."
+
+
+def total_usage(each: Sequence[Usage]) -> Usage:
+    sums = {name: sum(getattr(used, name) or 0 for used in each) for name in asdict(each[0])}
+    return replace(
+        Usage(**sums),
+        peak_memory_bytes=max(used.peak_memory_bytes for used in each),
+        throttled_seconds=max((used.throttled_seconds for used in each if used.throttled_seconds), default=None),
+    )
+
+
+def of_copies(job: Job, copies: Mapping[str, Copied]) -> Outcome:
+    """Every node does the same work, and the slowest sets the pace: a rate is all the work over its time."""
+    outcomes = [copy.outcome for copy in copies.values()]
+    output = "".join(f"== {node}\n{copy.outcome.output}\n" for node, copy in copies.items())
+    if failures := [f"on {node}, {copy.outcome.failure}" for node, copy in copies.items() if copy.outcome.failure]:
+        return Outcome(output=output, failure=failures[0])
+    samples = []
+    for index, metric in enumerate(job.spec.metrics):
+        values = [outcome.samples[index].value for outcome in outcomes]
+        total = max(values) if metric.better == "lower" else len(values) * min(values)
+        samples.append(Sample(metric=metric.name, value=total))
+    starts, seconds = [copy.began or 0 for copy in copies.values()], max(outcome.seconds or 0 for outcome in outcomes)
+    return replace(
+        outcomes[0],
+        output=output,
+        samples=tuple(samples),
+        seconds=seconds,
+        usage=total_usage([outcome.usage for outcome in outcomes if outcome.usage]),
+        placement=tuple(cpus for outcome in outcomes for cpus in outcome.placement),
+        warnings=(APART,) * (max(starts) - min(starts) > _LATE * seconds),
+    )

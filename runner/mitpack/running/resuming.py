@@ -1,0 +1,76 @@
+"""Go on with a run that was cut short, but only where nothing that it measured has changed."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from mitpack import pack
+from mitpack.analysis.differences import mitigations
+from mitpack.catalog.planning import describe
+from mitpack.errors import InputError
+from mitpack.records.run import Run
+from mitpack.running import programs
+from mitpack.running.arms import boot_arm
+from mitpack.running.request import Request
+from mitpack.storage.reading import is_run, read_run
+from mitpack.storage.writing import slug
+
+
+def _differences(run: Run, request: Request) -> Iterator[str]:
+    if [(host.name, host.boot) for host in run.hosts] != [(host.name, host.boot) for host in request.hosts]:
+        yield f"it began in another boot, of {', '.join(host.name for host in run.hosts)}"
+    if run.pack and run.pack.digest != pack.identify().digest:
+        yield "it began with another image or version of mitpack"
+    now = boot_arm(programs.launchers(), request.host.observed, None).observed
+    for found in mitigations(run.conditions[0].observed, now):
+        yield f"{found.name} was {found.baseline!r}, and is {found.candidate!r} now"
+    for before, host in zip(run.hosts, request.hosts, strict=False):
+        for name in before.settings | host.settings:
+            if before.settings.get(name) != host.settings.get(name):
+                yield f"{name} was {before.settings.get(name)!r}, and is {host.settings.get(name)!r} now"
+    if run.scratch != request.scratch:
+        yield "its scratch targets were others"
+    yield from _other_work(run, request)
+
+
+def _other_work(run: Run, request: Request) -> Iterator[str]:
+    benchmarks = {benchmark.name: benchmark for benchmark in run.benchmarks}
+    trials = {(trial.benchmark, trial.scratch, len(trial.hosts)): trial for trial in run.trials}
+    for job in request.jobs:
+        trial = trials.get((job.name, job.place.target, job.nodes))
+        if benchmarks.get(job.name, describe(job)) != describe(job) or (trial and trial.params != job.params):
+            yield f"{job.name} has changed"
+        for name in job.spec.needs.supplied if trial else ():
+            if trial and trial.settings.get(f"SHA-256 of {name}") != request.supplied[name].sha256:
+                yield f"the program {name} has changed"
+
+
+def continued(request: Request, run: Run, folder: Path) -> Request:
+    """The request that finishes the run with the trials that it would have had."""
+    if reason := next(_differences(run, request), None):
+        raise InputError(f"{folder}: it can't be resumed, as {reason}. Its trials are kept. Start a new run.")
+    before, now = ({(skip.benchmark, skip.scratch): skip for skip in each.skipped} for each in (run, request))
+    if lost := [skip for key, skip in now.items() if key not in before]:
+        raise InputError(f"{folder}: it can't be resumed yet, as {lost[0].benchmark} can't run: {lost[0].reason}")
+    jobs = tuple(job for job in request.jobs if (job.name, job.place.target) not in before.keys() - now.keys())
+    return replace(request, jobs=jobs, skipped=run.skipped, plan=run.plan or request.plan, resumed=folder)
+
+
+def runs_of_node(output: Path, node: str) -> list[Path]:
+    """Found by name, so that a thousand nodes don't each read a thousand runs. Some may be another node's."""
+    return sorted(filter(is_run, output.glob(f"*-{slug(node)}-{'?' * 10}")))
+
+
+def pick_up(request: Request, job: object) -> tuple[Request, Run | None]:
+    """The request of a batch job, and the run that the same `job` began in the same boots, if there is one."""
+    boots = [(host.name, host.boot) for host in request.hosts]
+    digest = hashlib.sha256(msgspec.json.encode([job, request.label, boots])).hexdigest()
+    request = replace(request, suffix=f"{slug(request.host.name)}-{digest[:10]}")
+    for folder in sorted(filter(is_run, request.output.glob(f"*-{request.suffix}")), reverse=True):
+        run = read_run(folder)
+        if not any(_differences(run, request)):
+            return replace(request, resumed=folder) if run.finished else continued(request, run, folder), run
+    return request, None

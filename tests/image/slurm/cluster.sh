@@ -1,0 +1,79 @@
+#!/bin/bash
+# Usage: cluster.sh FOLDER  Runs a real Slurm with the nodes n1 and n2, until it is killed.
+# Start it under `unshare --net --uts --mount --pid --fork --mount-proc --kill-child`, so that it reaches no network.
+#
+# Each node has one CPU, its own FOLDER/disk, and FOLDER/NODE/{boot_id,cmdline,vulnerabilities} in place of the
+# kernel's, so that a test can play a reboot. FOLDER/NODE/start starts its slurmd.
+set -euo pipefail
+root=$1
+export SLURM_CONF=$root/slurm.conf
+cd "$root"
+
+mkdir state disk
+printf '%s\n' '127.0.0.1 localhost' '10.77.0.10 head' '10.77.0.1 n1' '10.77.0.2 n2' >hosts
+mount --bind hosts /etc/hosts
+mount -t tmpfs none /run
+hostname head
+ip link set lo up
+ip link add switch type bridge
+ip address add 10.77.0.10/24 dev switch
+ip link set switch up
+
+mkdir /run/munge
+head -c 128 /dev/urandom >munge.key
+chmod 600 munge.key
+munged --force --key-file "$root/munge.key" --log-file "$root/munge.log" --seed-file "$root/munge.seed"
+
+cat >slurm.conf <<END
+ClusterName=test
+SlurmctldHost=head
+SlurmUser=root
+StateSaveLocation=$root/state
+SlurmctldPidFile=$root/slurmctld.pid
+SlurmctldLogFile=$root/slurmctld.log
+SlurmdSpoolDir=$root/%n/spool
+SlurmdPidFile=$root/%n/slurmd.pid
+SlurmdLogFile=$root/%n/slurmd.log
+TmpFS=$root/%n/tmp
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SlurmdParameters=config_overrides
+SelectType=select/cons_tres
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+ReturnToService=2
+MessageTimeout=5
+KillWait=10
+NodeName=n[1-2] CPUs=2 RealMemory=4000
+PartitionName=main Nodes=n[1-2] Default=YES MaxTime=INFINITE
+END
+slurmctld
+
+mapfile -t cpus < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)), sep="\n")')
+for number in 1 2; do
+    node=n$number
+    mkdir -p "$node"/{spool,tmp,disk,vulnerabilities} "/run/$node"
+    cat /proc/sys/kernel/random/uuid >"$node/boot_id"
+    echo quiet >"$node/cmdline"
+    echo "Mitigation: PTI" >"$node/vulnerabilities/meltdown"
+    ip netns add "$node"
+    ip link add "to-$node" type veth peer name eth0 netns "$node"
+    ip link set "to-$node" master switch up
+    ip -n "$node" address add "10.77.0.$number/24" dev eth0
+    ip -n "$node" link set eth0 up
+    ip -n "$node" link set lo up
+    cat >"$node/start" <<END
+nsenter --net=/run/netns/$node unshare --uts --mount sh -ec '
+    hostname $node
+    cd $root
+    mount --bind $node/disk disk
+    mount --bind $node/boot_id /proc/sys/kernel/random/boot_id
+    mount --bind $node/cmdline /proc/cmdline
+    mount --bind $node/vulnerabilities /sys/devices/system/cpu/vulnerabilities
+    taskset -c ${cpus[number % ${#cpus[@]}]} slurmd -N $node -f $SLURM_CONF'
+END
+    sh "$node/start"
+done
+touch started
+# As the first process of the namespace, this shell collects the daemons' orphans.
+sleep infinity &
+wait
