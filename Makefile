@@ -9,7 +9,7 @@ IMAGE_SOURCES := apptainer.def pyproject.toml LICENSE NOTICE site/hugo.toml \
 	$(shell find image runner suites site/assets site/layouts -type f -not -name '*.pyc')
 SCRIPTS := .ci/run image/mitpack image/as-caller $(wildcard site/*.sh) $(shell find image suites tests -name '*.sh')
 
-.PHONY: FORCE run image site check-pull-request release test lint test-fast pins clean
+.PHONY: FORCE run image site check-pull-request release test lint test-fast bench fuzz pins clean
 .NOTPARALLEL:
 
 run: $(SLIM)
@@ -52,7 +52,7 @@ build/base: | .tools/run/done
 	@RATTLER_CACHE_DIR=.tools/cache .tools/fetch/bin/python image/tools/conda.py $< $(@D)
 	@touch $@
 
-.tools/dev/done: image/pins/dev.txt pyproject.toml
+.tools/dev/done .tools/bench/done: .tools/%/done: image/pins/%.txt pyproject.toml
 	image/tools/venv.sh $(@D) $<
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps --editable .
 	@touch $@
@@ -79,12 +79,23 @@ test: lint .tools/axe/done $(IMAGE) $(SLIM)
 	image/tools/host-packages.sh gcc libc6-dev git chromium
 	tests/with-containers.sh $(IMAGE) $(SLIM) pytest
 
+# The figures of docs/figures.md. Run nothing else meanwhile.
+bench: export PATH := $(CURDIR)/.tools/bench/bin:$(PATH)
+bench: .tools/bench/done .tools/dev/done .tools/test/done $(IMAGE)
+	for name in overhead container efficiency; do python benchmarks/$$name.py $(IMAGE) || exit; done
+	for name in inputs fleet site_build simulation; do python benchmarks/$$name.py || exit; done
+	MITPACK_KILLS=100 pytest --quiet tests/test_faults.py
+
+fuzz: .tools/bench/done
+	.tools/bench/bin/python tests/fuzz.py -max_total_time=300 -artifact_prefix=tests/data/fuzz/
+
 # Needs uv on PATH. The conda pins take their packages from the first line of each file.
 PIN := uv pip compile --quiet --generate-hashes --no-header --no-annotate --universal
 pins: .tools/fetch/done
 	$(PIN) --python-version 3.13 pyproject.toml -o image/pins/python.txt
 	echo py-rattler | $(PIN) --python-version 3.10 - -o image/pins/fetch.txt
 	$(PIN) --python-version 3.11 pyproject.toml --group dev -o image/pins/dev.txt
+	$(PIN) --python-version 3.11 pyproject.toml --group bench -o image/pins/bench.txt
 	set -f; for pins in $(wildcard image/pins/conda-*.txt suites/*/conda.txt); do \
 		new=$$(.tools/fetch/bin/python image/tools/conda.py --pin $$(sed -n '1s/^# //p' $$pins)) && echo "$$new" >$$pins; \
 	done

@@ -1,4 +1,4 @@
-"""mitpack as pip installs it from a git URL, away from the checkout."""
+"""mitpack as pip installs it from a git URL or a wheel, away from the checkout."""
 
 import shutil
 import subprocess
@@ -9,11 +9,11 @@ import pytest
 from support import CHECKOUT, Cli
 
 
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
+@pytest.fixture(scope="module", params=["git", "wheel"])
+def program(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     # A repository of the working tree, so that the test covers changes that are not committed yet.
-    left_out = shutil.ignore_patterns(".git", ".tools", "results", "*.sif")
+    left_out = shutil.ignore_patterns(".git", ".tools", ".*_cache", "public", "results", "*.sif")
     source = shutil.copytree(
         CHECKOUT, folder / "source", ignore=lambda at, names: {*left_out(at, names), *["build"] * (at == str(CHECKOUT))}
     )
@@ -21,7 +21,11 @@ def program(tmp_path_factory):
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Test"]):
         subprocess.run([*git, *step], check=True)
     subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
-    subprocess.run([folder / "venv/bin/pip", "install", "-q", f"git+{source.as_uri()}"], check=True)
+    pip, package = folder / "venv/bin/pip", f"git+{source.as_uri()}"
+    if request.param == "wheel":
+        subprocess.run([pip, "wheel", "-q", "--no-deps", "--wheel-dir", folder, source], check=True)
+        (package,) = folder.glob("*.whl")
+    subprocess.run([pip, "install", "-q", "--no-compile", package], check=True)
     shutil.rmtree(source)
     return folder / "venv/bin/mitpack"
 

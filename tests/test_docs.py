@@ -1,0 +1,95 @@
+"""The manual's commands run, and its links lead somewhere."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+
+import labs
+from invented import save
+from support import CHECKOUT, DATA, write_tree
+
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES.append(CHECKOUT / "site/assets/text/submit.md")
+_COMMAND = re.compile(r"^(?:srun .*?)?(?:mitpack|apptainer run .*?mitpack\.sif) (.*?)(?: > .*)?$", re.M)
+# What would measure for long is planned, or cut down to one small benchmark.
+SHORTENED = {
+    "all": ["--dry-run"],
+    "run": ["--dry-run"],
+    "live": ["--toggle=none", "--pairs=2", "--profile=smoke"],
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def commands(page):
+    return [shlex.split(line, comments=True) for text in blocks(page, "sh") for line in _COMMAND.findall(text)]
+
+
+def furnish(folder, page):
+    """What the page takes the reader to have."""
+    names = [
+        "geant4/full-simulation",
+        "hep/reconstruction",
+        "fio/seq-read-buffered",
+        "apps/lammps",
+        "hpc/hpl",
+        "io/shared-file",
+    ]
+    runs = labs.study_runs(1, names=names)
+    save(folder / "PATH/TO/study", *runs)
+    save(folder / "results", *runs)
+    save(folder / "tonight", *labs.study_runs(2, names=names))
+    (folder / "site/submissions").mkdir(parents=True)
+    mix = blocks(page, "csv") or blocks(CHECKOUT / "docs/tutorial.md", "csv")
+    hpl = (DATA / "hpl.txt").read_text()
+    write_tree(
+        folder, {"mix.csv": mix[0], "before/a.out": hpl, "after/a.out": hpl, "ior/src/x": "", "solver": "#!/bin/sh\n"}
+    )
+    write_tree(folder, {"lab/suite.toml": blocks(CHECKOUT / "docs/suites.md", "toml")[0]})
+    (folder / "solver").chmod(0o755)
+    shutil.copy(DATA / "hadoop/read.txt", folder / "TestDFSIO_results.log")
+
+
+def adapted(words, folder):
+    words = [
+        word.replace("*.out", "a.out").replace("/sw/bin", ".").replace("reference", "unprotected") for word in words
+    ]
+    own = words[words.index("--") :] if "--" in words else []
+    words = words[: len(words) - len(own)]
+    if words[0] == "live":
+        words = [w for w, before in zip(words, ["", *words], strict=False) if not {w, before} & {"--toggle", "--pairs"}]
+    if words[:2] == ["study", "plan"]:  # The other workloads are only in the image.
+        words.insert(3, "kernel/read")
+    if words[:2] == ["study", "run"]:  # Its names were checked as it was planned.
+        plan = folder / "study/study.json"
+        small = re.sub(r'"names": \[.*?\]', '"names": ["kernel/read"]', plan.read_text(), flags=re.S)
+        plan.write_text(small.replace('"standard"', '"smoke"'))
+    if words[0] in ("report", "impact"):  # The reboots are left out.
+        words[1] = "results"
+    return [*words, *SHORTENED.get(words[0], []), *own]
+
+
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
+def test_a_pages_commands_run_in_order(mitpack, page):
+    furnish(mitpack.folder, page)
+    for words in commands(page):
+        mitpack(*adapted(words, mitpack.folder), status=int("--fail-above" in words), env={"HOME": str(mitpack.folder)})
+
+
+def anchors(page):
+    return {
+        re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+        for title in re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    }
+
+
+@pytest.mark.parametrize("page", PAGES[:-1], ids=lambda page: page.name)
+def test_links(page):
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"

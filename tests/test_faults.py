@@ -1,0 +1,181 @@
+"""Whatever ends a run, no finished trial is lost and no unfinished one is scored.
+
+MITPACK_KILLS sets how many moments are tried.
+"""
+
+import json
+import os
+import pty
+import random
+import signal
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from mitpack.cli.options import Workplace
+from mitpack.cli.preparing import carry_out, chosen_jobs, make_plan, request_for
+from mitpack.host import probe
+from mitpack.running import session
+from mitpack.storage.reading import is_run, read_run
+from support import GOOD, Cli, wait_for, write_tree
+
+WHOLE = ["--trials", 3, "--seed", 7]
+
+
+def with_ledger(mitpack):
+    """Each trial's figure is its process id. It prints all that a good one does, and only then works."""
+    ledger = mitpack.folder / "ledger"
+    script = f"echo began $$ >>{ledger}; echo took $$; echo done; sleep 0.01; echo ended $$ >>{ledger}"
+    ledger.touch()
+    return mitpack.scripts(a=script, b=script, c=script)
+
+
+def noted(mitpack, word):
+    return [int(line.split()[1]) for line in (mitpack.folder / "ledger").read_text().splitlines() if word in line]
+
+
+def runs_in(mitpack):
+    return [folder for folder in mitpack.folder.glob("results/*") if is_run(folder)]
+
+
+def slots(run):
+    return [(trial.benchmark, trial.round, trial.status) for trial in run.trials]
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    """Its trials, and how long it is from making its output folder to its end."""
+    mitpack = Cli(tmp_path_factory.mktemp("unbroken"))
+    with mitpack.start("run", *with_ledger(mitpack), *WHOLE) as process:
+        wait_for((mitpack.folder / "results").exists, pause=0.001)
+        process.communicate()
+    run = read_run(*runs_in(mitpack))
+    return slots(run), 1.1 * (run.finished - run.started).total_seconds()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MITPACK_KILLS", 6))))
+def test_sigkill_at_any_moment(mitpack, unbroken, seed):
+    expected, seconds = unbroken
+    with mitpack.start("run", *with_ledger(mitpack), *WHOLE) as process:
+        wait_for((mitpack.folder / "results").exists, pause=0.001)
+        time.sleep(random.Random(seed).uniform(0, seconds))
+        process.kill()
+    if not runs_in(mitpack):
+        assert noted(mitpack, "began") == []
+        return
+    (folder,) = runs_in(mitpack)
+    killed = read_run(folder)
+    scored = [sample.value for trial in killed.trials for sample in trial.samples]
+    # A trial is finished once it is checked and journalled, which is before the next begins.
+    assert set(noted(mitpack, "began")[:-1]) <= set(scored) <= set(noted(mitpack, "ended"))
+    if not killed.finished:
+        mitpack("run", "--resume", folder, "--suites", "lab")
+    resumed = read_run(folder)
+    assert (slots(resumed), resumed.trials[: len(killed.trials)]) == (expected, killed.trials)
+    assert resumed.finished
+
+
+@pytest.fixture
+def stopped(mitpack):
+    """A run that is waiting in its third trial, until the file `go` exists."""
+    count, go = mitpack.folder / "count", mitpack.folder / "go"
+    script = f"echo >>{count}; while [ $(wc -l <{count}) = 3 ] && [ ! -e {go} ]; do sleep 0.1; done; {GOOD}"
+    with mitpack.start("run", *mitpack.scripts(a=script), *WHOLE) as process:
+        wait_for(lambda: count.exists() and len(count.read_text()) == 3)
+        (folder,) = runs_in(mitpack)
+        assert "still going on" in mitpack.refusal("run", "--resume", folder, "--suites", "lab")
+        process.terminate()
+        assert f"run --resume results/{folder.name}" in process.communicate()[1]
+    return folder
+
+
+def test_a_torn_line_and_a_stale_run_file_do_not_hinder_resuming(mitpack, stopped):
+    with max(stopped.glob("journal/*")).open("a") as journal:
+        journal.write('{"event":"measured","tri')
+    mitpack("all", "--resume", stopped, "--suites", "lab")
+    assert slots(read_run(stopped)) == [("lab/a", number, "ok") for number in range(4)]
+    assert "cut short can be resumed" in mitpack.refusal("run", "--resume", stopped)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda run: run["pack"].update(digest="other"), "another image"),
+        (lambda run: run["conditions"][0]["observed"].update(smt="other"), "SMT was 'other'"),
+        (lambda run: run["hosts"][0]["settings"].update(governor="other"), "governor was 'other'"),
+        (lambda run: run["benchmarks"][0].update(revision=9), "lab/a has changed"),
+        (lambda run: (run["hosts"][0].update(boot="other"), run.update(trials=[])), "another boot"),
+    ],
+)
+def test_resuming_refuses_whatever_has_changed(mitpack, stopped, change, cause):
+    run = json.loads((stopped / "run.json").read_text())
+    change(run)
+    (stopped / "run.json").write_text(json.dumps(run))
+    assert cause in mitpack.refusal("run", "--resume", stopped, "--suites", "lab")
+    assert json.loads((stopped / "run.json").read_text()) == run
+
+
+def test_a_closed_terminal_keeps_the_trials(mitpack):
+    ours, its = pty.openpty()
+    arguments = ["run", *with_ledger(mitpack), "--trials", 1000]
+    with Cli(mitpack.folder, ["setsid", "--ctty", *mitpack.program], stdin=its, stdout=its, stderr=its).start(
+        *arguments
+    ) as process:
+        os.close(its)
+        wait_for(lambda: os.read(ours, 9999) and len(noted(mitpack, "began")) > 5)
+        os.close(ours)
+    assert process.returncode in (128 + signal.SIGINT, 2)
+    assert len(mitpack.stored()["trials"]) >= 5
+    assert len(list(mitpack.folder.glob("results/*"))) == 1
+
+
+def test_a_full_scratch_disk_fails_only_the_trials_that_need_it(mitpack):
+    (mitpack.folder / "small").mkdir()
+    mount = [
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=2m none small && exec "$@"',
+        "sh",
+    ]
+    arguments = mitpack.scripts(large=f"head -c 9M /dev/zero >file && {GOOD.replace(';', ' &&')}", small=GOOD)
+    lines = Cli(mitpack.folder, [*mount, *mitpack.program]).json("run", *arguments, *WHOLE, "--scratch=small", status=1)
+    large, small = lines["benchmarks"]
+    assert (large["trials"], small["trials"]) == (0, 3)
+    assert "The scratch folder is full" in large["reason"]
+
+
+def test_a_clock_step_touches_no_duration(mitpack, monkeypatch):
+    class Stepping(datetime):
+        steps = iter(range(99))
+
+        @classmethod
+        def now(cls, _):
+            return datetime.now(UTC) - timedelta(days=next(cls.steps))
+
+    mitpack.scripts(a=GOOD)
+    monkeypatch.setattr(session, "datetime", Stepping)
+    options = Workplace(output=mitpack.folder / "results", suites=(mitpack.folder / "lab",))
+    run, folder = carry_out(
+        request_for(chosen_jobs(["lab"], "quick", options), make_plan("quick", 3, options), "", options)
+    )
+    assert [(t.round, t.status, 0 < t.seconds < 3600) for t in run.trials] == [(n, "ok", True) for n in range(4)]
+    assert read_run(folder) == run
+
+
+@pytest.mark.parametrize(
+    ("file", "before", "after", "name"),
+    [
+        ("sys/devices/system/cpu/smt/active", "1", "0", "SMT"),
+        ("sys/devices/system/cpu/cpu0/microcode/version", "0x3a", "0x3c", "microcode"),
+        ("proc/cpuinfo", "microcode : 0x3a\ncpu MHz : 1\n", "microcode : 0x3c\ncpu MHz : 2\n", "microcode"),
+        ("sys/kernel/debug/x86/pti_enabled", "1", "0", "pti_enabled"),
+        ("sys/devices/system/cpu/vulnerabilities/meltdown", "Mitigation: PTI", "Vulnerable", "meltdown"),
+    ],
+)
+def test_each_switch_that_needs_no_reboot_is_noticed(tmp_path, file, before, after, name):
+    readings = [probe.runtime_switches(write_tree(tmp_path, {file: text})) for text in (before, after)]
+    assert probe.changed(*readings) == (name,)

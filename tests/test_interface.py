@@ -1,0 +1,130 @@
+"""Commands, flags and JSON keys are only ever added.
+
+After adding one, run this with MITPACK_RECORD=1. That adds lines to data/interface.txt, and never removes any.
+"""
+
+import os
+import re
+
+import msgspec
+import pytest
+
+import labs
+from invented import save
+from mitpack.cli.main import app
+from support import DATA, Cli, words
+
+SNAPSHOT = DATA / "interface.txt"
+NAMED_BY_DATA = {"vulnerabilities", "settings", "params", "public"}
+
+
+def commands(parent=app, prefix=()):
+    for name in (name for name in parent if not name.startswith("-")):
+        child = parent[name]
+        yield from [((*prefix, name), child)] if child.default_command else commands(child, (*prefix, name))
+
+
+def flags():
+    for path, command in commands():
+        yield " ".join(path)
+        for argument in command.assemble_argument_collection():
+            yield from (" ".join([*path, name]) for name in argument.names if name.startswith("--"))
+
+
+def keys(value, place):
+    yield place
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from keys(inner, f"{place}.{'*' if place.rpartition('.')[2] in NAMED_BY_DATA else key}")
+    for inner in value if isinstance(value, list) else ():
+        yield from keys(inner, f"{place}[]")
+
+
+def printed(mitpack):
+    save(mitpack.folder / "boots", *labs.study_runs(1, names=(*labs.FEW, *labs.SIZES), nodes=2))
+    (mitpack.folder / "mix.csv").write_text("benchmark,share\nkernel/null-syscall,100%\n")
+    small = ["kernel/read", "--profile", "smoke"]
+    calls = {
+        "host": [],
+        "list": ["kernel"],
+        "run": small,
+        "run --dry-run": small,
+        "live": ["kernel/read", "--toggle", "none", "--pairs", 2],
+        "compare": ["boots"],
+        "report": ["boots"],
+        "import": [DATA / "hpl.txt"],
+        "impact": ["boots", "--mix", "mix.csv", "--nodes", 10],
+        "study plan": ["all", *small, "--boots", 1],
+        "study run": [],
+        "study status": [],
+        "study extend": ["--boots", 2],
+        "study plan --output fleet": ["all", *small],
+        "batch --study fleet": ["--nodelist", "n[1-2]"],
+        "study status fleet": [],
+        "batch": ["hpc"],
+        "submit": ["boots", "--lab", "a", "--study", "b", "--key-file", "key"],
+        "validate": [],
+        "site": [],
+    }
+    for call, arguments in calls.items():
+        found = msgspec.json.decode(mitpack(*call.split(), *arguments, "--json").stdout)
+        yield from keys(found, f"{call}: $")
+    yield from keys(msgspec.json.decode((mitpack.folder / "public/figures.json").read_bytes()), "figures.json: $")
+
+
+def test_nothing_that_was_released_is_gone(mitpack):
+    # These follow the machine: what disturbs it, and what it can't run.
+    now = {
+        line
+        for line in [*flags(), *printed(mitpack)]
+        if not re.search(
+            r"(disturbances|skipped|notes|warnings|flags|confounders|grubby)\[\]|: \$.*vulnerabilities\.", line
+        )
+    }
+    released = set(SNAPSHOT.read_text().splitlines())
+    if os.environ.get("MITPACK_RECORD"):
+        released |= now
+        SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(released)))
+    assert sorted(released - now) == [], "a break"
+    assert sorted(now - released) == [], "not recorded yet"
+
+
+def test_a_format_1_suite_runs(mitpack):
+    found = mitpack.json("run", "suite-format-1", "--suites", DATA / "suite-format-1", "--profile", "smoke")
+    assert [(line["name"], line["median"]) for line in found["benchmarks"]] == [("suite-format-1/runs", 4)]
+    assert [skip["benchmark"] for skip in found["skipped"]] == ["suite-format-1/loads"]
+
+
+@pytest.mark.parametrize("path", [path for path, _ in commands() if path[0] != "job"], ids=" ".join)
+def test_each_commands_help_has_an_example_and_fits(mitpack, path):
+    shown = mitpack(*path, "--help").stdout
+    assert re.search(rf"Example: .*mitpack {' '.join(path)}", words(shown))
+    assert max(map(len, shown.splitlines())) <= 80
+    assert "\x1b" not in shown
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("comapre", "compare"),
+        ("study stauts", "status"),
+        ("list --profle quick", "--profile"),
+        ("run kernel/raed", "kernel/read"),
+    ],
+)
+def test_a_mistyped_name_gets_a_suggestion(mitpack, typed, meant):
+    assert re.search(rf"Did you mean.*{meant}", words(mitpack.refusal(*typed.split())))
+
+
+def test_no_color_holds_on_a_terminal(mitpack):
+    save(mitpack.folder / "results", *labs.study_runs(1))
+    terminal = {"FORCE_COLOR": "1", "TERM": "xterm"}
+    assert "31m" in mitpack("compare", "results", env=terminal).stdout
+    assert "31m" not in mitpack("compare", "results", env=terminal | {"NO_COLOR": "1"}).stdout
+
+
+def test_bash_completes_commands_and_options(mitpack):
+    script = mitpack("completion", "bash").stdout
+    for typed, meant in [("mitpack compa", "compare"), ("mitpack batch --flee", "--fleet")]:
+        ask = f'COMP_WORDS=({typed}); COMP_CWORD={typed.count(" ")}; _mitpack; echo "${{COMPREPLY[@]}}"'
+        assert Cli(mitpack.folder, ["bash", "-c"])(f"{script}\n{ask}").stdout.split() == [meant]
