@@ -73,11 +73,10 @@ lint: .tools/dev/done .tools/test/done
 # Everything that needs no image.
 test-fast: lint .tools/axe/done
 	image/tools/host-packages.sh gcc libc6-dev git chromium
-	pytest -m 'not image'
+	pytest -m 'not image' --numprocesses 2
 
-test: lint .tools/axe/done $(IMAGE) $(SLIM)
-	image/tools/host-packages.sh gcc libc6-dev git chromium
-	tests/with-containers.sh $(IMAGE) $(SLIM) pytest
+test: test-fast $(IMAGE) $(SLIM)
+	tests/with-containers.sh $(IMAGE) $(SLIM) pytest -m image
 
 # The figures of docs/figures.md. Run nothing else meanwhile.
 bench: export PATH := $(CURDIR)/.tools/bench/bin:$(PATH)
@@ -87,6 +86,7 @@ bench: .tools/bench/done .tools/dev/done .tools/test/done $(IMAGE)
 	MITPACK_KILLS=100 pytest --quiet tests/test_faults.py
 
 fuzz: .tools/bench/done
+	mkdir -p tests/data/fuzz
 	.tools/bench/bin/python tests/fuzz.py -max_total_time=300 -artifact_prefix=tests/data/fuzz/
 
 # Needs uv on PATH. The conda pins take their packages from the first line of each file.

@@ -89,10 +89,10 @@ def main() -> None:
         _for_each_trial()
         _during_a_trial([*enter, "mitpack"])
         for word in ("--help", "host", "list"):
-            own, packed = (
-                median(_seconds([*start, word]) for _ in range(9)) for start in (_MITPACK, [*enter, "mitpack"])
-            )
-            print(f"| `{word}` | {own:.2f} s installed; {packed:.2f} s with the container's start |")
+            timing = ["hyperfine", "--shell=none", "--runs=20", "--export-json=start.json", f"mitpack {word}"]
+            subprocess.run([*enter, *timing], check=True, capture_output=True)
+            seconds = json.loads(Path("start.json").read_text())["results"][0]["median"]
+            print(f"| `{word}`, within the image | {seconds:.2f} s |")
 
 
 if __name__ == "__main__":

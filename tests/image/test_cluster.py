@@ -41,7 +41,7 @@ class Cluster:
 def cluster(image):
     if os.getuid() != 0:
         pytest.skip("only root can start Slurm")
-    packages = ["slurmctld", "slurmd", "slurm-client", "munge", "libpmix-dev", "iproute2"]
+    packages = ["slurmctld", "slurmd", "slurm-client", "munge", "libpmix-dev", "iproute2", "procps"]
     subprocess.run([CHECKOUT / "image/tools/host-packages.sh", *packages], check=True)
     root = Path(tempfile.mkdtemp(prefix="mitpack-slurm-", dir="/var/tmp"))
     apart = ["unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"]

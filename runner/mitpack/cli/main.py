@@ -1,17 +1,17 @@
 """The entry point. Only this module turns errors and signals into exit statuses."""
 
+import atexit
 import contextlib
+import gc
 import io
 import signal
 import sys
-from collections.abc import Callable
 from types import FrameType
 from typing import Annotated, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
 from mitpack import pack
-from mitpack.cli import batch, compare, host, impact, importing, job, listing, live, run, study, submit, validate
 from mitpack.cli.console import say
 from mitpack.errors import InputError
 
@@ -33,26 +33,26 @@ Exit status: 0 done; 1 a benchmark, a validation or --fail-above failed; 2 bad u
     version_flags=[],
     default_parameter=Parameter(negative=(), json_dict=False, json_list=False),
 )
-_COMMANDS: dict[str, Callable[..., int | None]] = {
-    "host": host.host,
-    "list": listing.list_benchmarks,
-    "all": run.run_all,
-    "run": run.run,
-    "live": live.live,
-    "batch": batch.batch,
-    "compare": compare.compare_runs,
-    "report": compare.report,
-    "import": importing.import_logs,
-    "impact": impact.show_impact,
-    "submit": submit.submit,
-    "validate": validate.validate,
-    "site": validate.site,
+# Each is loaded when it is called, for a quick start.
+_COMMANDS = {
+    "host": "host:host",
+    "list": "listing:list_benchmarks",
+    "all": "run:run_all",
+    "run": "run:run",
+    "live": "live:live",
+    "study": "study:app",
+    "batch": "batch:batch",
+    "compare": "compare:compare_runs",
+    "report": "compare:report",
+    "import": "importing:import_logs",
+    "impact": "impact:show_impact",
+    "submit": "submit:submit",
+    "validate": "validate:validate",
+    "site": "validate:site",
 }
 for _position, (_name, _command) in enumerate(_COMMANDS.items()):
-    app.command(_command, name=_name, sort_key=_position)
-study.app.sort_key = len(_COMMANDS)
-app.command(study.app)
-app.command(job.app)
+    app.command(f"mitpack.cli.{_command}", name=_name, sort_key=_position)
+app.command("mitpack.cli.job:app", name="job", show=False)
 
 
 @app.command(sort_key=len(_COMMANDS) + 1)
@@ -82,6 +82,8 @@ def _dispatch(arguments: list[str]) -> int:
     for argument in arguments:
         if argument != argument.encode(errors="replace").decode():
             raise InputError(f"The argument {argument!a} is not UTF-8, and runs store text. Spell it anew.")
+    if not arguments or arguments[0] not in (*_COMMANDS, "job"):
+        app.resolved_commands()  # For their lines in the help.
     # The parser would drop the `--`, and mix the user's command with the names of benchmarks.
     own = {}
     if arguments[:1] == ["live"] and "--" in arguments:
@@ -90,12 +92,14 @@ def _dispatch(arguments: list[str]) -> int:
     try:
         command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
     except CycloptsError as error:
-        topic = f"{arguments[0]} " if arguments and arguments[0] in (*_COMMANDS, "study") else ""
+        topic = f"{arguments[0]} " if arguments and arguments[0] in _COMMANDS else ""
         raise InputError(f"{error} See `mitpack {topic}--help`.") from error
     return int(command(*bound.args, **(bound.kwargs | own)) or 0)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Modules and records hold few cycles, and looking for them took a tenth of the time.
+    atexit.register(gc.freeze)
     for number in _STOPPING:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _stop)

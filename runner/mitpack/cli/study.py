@@ -99,7 +99,9 @@ def workplace(study: Study, folder: Path) -> Workplace:
 
 @app.command(name="run", sort_key=1)
 def run_step(folder: Folder = _FOLDER, /, *, as_json: AsJson = False) -> int:
-    """Measure this boot, if it is the one that the study needs next. A step that was cut short goes on.
+    """Measure this boot, if it is the one that the study needs next.
+
+    A step that was cut short goes on.
 
     Example: mitpack study run study
     """

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from mitpack.errors import InputError
-from mitpack.files import read_limited
+from mitpack.files import MIB, read_limited
 from mitpack.host.models import from_name
 from mitpack.importing.sheets import LIMIT_MIB
 from mitpack.importing.units import read_unit
@@ -30,6 +30,7 @@ from mitpack.records.run import (
     boot_number,
 )
 
+_BEGINS_WITHIN = 2 * MIB
 _CLASSES: dict[str, WorkloadClass] = {
     **dict.fromkeys(("hpl", "hpcc", "hpcg", "lammps", "nwchem", "lsms", "milc"), "compute"),
     **dict.fromkeys(("ior", "mdtest", "iozone", "dfsio", "fio"), "io"),
@@ -67,7 +68,8 @@ def _usable(reading: Reading) -> bool:
 
 
 def _results(path: Path, text: str) -> list[tuple[str, Result]]:
-    tools = recognise(text)
+    # Looking for every tool is slow, so a large file that is no log is refused by its start.
+    tools = recognise(text) if len(text) <= _BEGINS_WITHIN or recognise(text[:_BEGINS_WITHIN]) else []
     if not tools:
         raise InputError(
             f"{path}: not recognised as the log of a benchmark that ran. These are read: {', '.join(TOOLS)}. "

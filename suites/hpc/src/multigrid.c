@@ -35,14 +35,27 @@ static inline void relax(const struct level *level, int row)
     level->solution[row] += (level->right_side[row] - row_times(level, row, level->solution)) / level->diagonal[row];
 }
 
+/* Going backwards, the rows descend while their entries ascend, and hardware doesn't prefetch that. */
+enum { AHEAD = 8 };
+static inline void fetch_row(const struct level *level, int row)
+{
+    const int start = level->row_start[row < 0 ? 0 : row];
+    for (int at = start; at < start + 27; at += 8) {
+        __builtin_prefetch(level->entry + at);
+        __builtin_prefetch(level->column + at);
+    }
+}
+
 /* Symmetric Gauss-Seidel over the rank's own rows. */
 static void smooth(const struct level *level)
 {
     exchange_halos(level, level->solution);
     for (int row = 0; row < level->rows; row++)
         relax(level, row);
-    for (int row = level->rows - 1; row >= 0; row--)
+    for (int row = level->rows - 1; row >= 0; row--) {
+        fetch_row(level, row - AHEAD);
         relax(level, row);
+    }
 }
 
 /* The fine row at the same place as a coarse one: each coordinate doubled. */
