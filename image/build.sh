@@ -4,6 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 base=$1 image=$2 suites=$3 log=build/image.log
+# Apptainer binds this into every container, and a bare Debian lacks it.
+[ -e /etc/localtime ] || image/tools/host-packages.sh tzdata
 # Root builds directly, if it has every capability. Anyone else builds as root of a user namespace.
 namespace=()
 if [ "$(id -u)" != 0 ] || ! apptainer exec "$base" true 2>/dev/null; then

@@ -1,10 +1,8 @@
 """`batch`."""
 
 import dataclasses
-import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -16,11 +14,12 @@ from mitpack.catalog.scaling import how_it_scales
 from mitpack.catalog.selection import EVERYTHING
 from mitpack.cli import fleet_guide
 from mitpack.cli.console import say, show_json
-from mitpack.cli.options import MEASURING, AsJson, Measuring, Names, Workplace
+from mitpack.cli.options import MEASURING, AsJson, Measuring, Names
 from mitpack.cli.preparing import chosen_jobs, own_sizing, plan_for
+from mitpack.cli.slurm import AGAIN, SLURM, Slurm, fleet_script, script_for
 from mitpack.cli.spreading import SPREADING, Spreading
 from mitpack.cli.study import workplace
-from mitpack.cli.targets import LOCAL_SCRATCH, named_path, scratch_targets
+from mitpack.cli.targets import LOCAL_SCRATCH
 from mitpack.cluster import scripts
 from mitpack.errors import InputError
 from mitpack.host import hostlist
@@ -31,73 +30,6 @@ from mitpack.storage.studies import read_study, write_study
 from mitpack.studying import fleet as fleets
 
 _STEP_SECONDS = 3
-_Several = Parameter(show_default=False, allow_leading_hyphen=True)
-_AGAIN = "Submitted again in the same boots, it goes on where it stopped."
-
-
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class Slurm:
-    image: str = "mitpack.sif"
-    """As the nodes see it. It is checked when the job starts."""
-    nodelist: Annotated[str | None, Parameter(metavar="NODES")] = None
-    """The nodes, as in 'cn[001-064]'. A fleet's default is its whole partition."""
-    partition: str | None = None
-    """Slurm's."""
-    account: str | None = None
-    """Slurm's."""
-    reservation: str | None = None
-    """Slurm's."""
-    time: str | None = None
-    """The job's limit. By default three times the estimate, and ten minutes."""
-    mpi: Annotated[str, Parameter(metavar="PLUGIN")] = "pmix"
-    """srun's plugin for Open MPI."""
-    bind: Annotated[tuple[str, ...], Parameter(metavar="PATH", show_default=False)] = ()
-    """One more folder for Apptainer's --bind. Those of the other options are bound anyway."""
-    apptainer_flags: Annotated[tuple[str, ...], Parameter(metavar="FLAGS"), _Several] = ()
-    """More flags for `apptainer exec`."""
-    one_at_a_time: Annotated[bool, Parameter(show_default=False)] = False
-    """Run a fleet's jobs in turn, as a shared scratch target needs."""
-
-
-_SLURM = Slurm()
-
-
-def _apptainer_flags(slurm: Slurm, folders: Sequence[Path]) -> list[str]:
-    """Apptainer binds the folder that the job starts in by itself."""
-    outside = [
-        str(path if path.is_absolute() else path.resolve())
-        for path in folders
-        if path.is_absolute() or ".." in path.parts
-    ]
-    if bad := [path for path in outside if set(path) & set(',:"\\\n')]:
-        raise InputError(f"{bad[0]}: Apptainer's --bind can't take this path. Give one without , : \" or \\ in it.")
-    try:
-        more = [word for flags in slurm.apptainer_flags for word in shlex.split(flags)]
-    except ValueError as error:
-        raise InputError(f"--apptainer-flags: {error}. Quote them as for a shell.") from error
-    return [*(f"--bind={path}" for path in dict.fromkeys([*outside, *slurm.bind])), *more]
-
-
-def _script(
-    slurm: Slurm,
-    place: Workplace,
-    seconds: float,
-    comments: Sequence[str],
-    arguments: Sequence[str],
-    own: dict[str, str | None],
-) -> scripts.Script:
-    scratch = [named_path(text)[1] for text in place.scratch]
-    shared = {"partition": slurm.partition, "account": slurm.account, "reservation": slurm.reservation}
-    return scripts.Script(
-        comments=comments,
-        directives={**own, "time": slurm.time or scripts.time_limit(seconds), **shared},
-        image=f"./{slurm.image}" if slurm.image.startswith("-") else slurm.image,
-        output=f"./{place.output}" if str(place.output).startswith("-") else str(place.output),
-        scratch=list(map(str, scratch)),
-        apptainer=_apptainer_flags(slurm, [place.output, *scratch, *place.suites, *place.tools]),
-        arguments=arguments,
-    )
 
 
 def _arguments(names: Sequence[str], options: Measuring, plan: Plan) -> Iterator[str]:
@@ -139,36 +71,19 @@ def _parallel(names: Sequence[str], options: Measuring, spreading: Spreading, sl
     arguments += [f"--mpi-env={name}={value}" for name, value in spreading.fabric.variables.items()]
     comments = [
         f"mitpack at the node counts {', '.join(map(str, counts))}: about {wording.duration(seconds)}.",
-        _AGAIN,
+        AGAIN,
         *_scalings(jobs),
     ]
     nodes = slurm.nodelist and hostlist.abridged(hostlist.expand(slurm.nodelist))
     own = {"job-name": "mitpack", "nodes": str(max(counts)), "nodelist": nodes}
-    return scripts.parallel(_script(slurm, options, seconds, comments, arguments, own), slurm.mpi), seconds
-
-
-def _fleet_script(
-    slurm: Slurm, place: Workplace, seconds: float, arguments: Sequence[str], nodes: Sequence[str]
-) -> str:
-    targets, shared = scratch_targets(place.scratch, place.output), place.output.absolute()
-    typed = [named_path(text)[1] for text in place.scratch]
-    in_turn = slurm.one_at_a_time or any(target.networked for target in targets)
-    in_turn |= any(not path.is_absolute() or path.is_relative_to(shared) for path in typed)
-    comments = [
-        f"mitpack on each node, as one job each of about {wording.duration(seconds)}. Start it with bash or sbatch.",
-        _AGAIN,
-    ]
-    comments += ["The jobs run one at a time, so that no two load a shared file system at once."] * in_turn
-    own = {"job-name": "mitpack-fleet", "nodes": "1", "dependency": "singleton" if in_turn else None}
-    script = _script(slurm, place, seconds, comments, [*arguments, *["--one-at-a-time"] * in_turn], own)
-    return scripts.fleet(script, hostlist.abridged(nodes), slurm.partition or "")
+    return scripts.parallel(script_for(slurm, options, seconds, comments, arguments, own), slurm.mpi), seconds
 
 
 def _fleet(names: Sequence[str], options: Measuring, slurm: Slurm) -> tuple[str, float]:
     options = dataclasses.replace(options, scratch=options.scratch or (LOCAL_SCRATCH,))
     plan, nodes = plan_for(options), hostlist.expand(slurm.nodelist) if slurm.nodelist else []
     seconds = seconds_range(chosen_jobs(names or [EVERYTHING], options.profile, options), plan)[1]
-    return _fleet_script(slurm, options, seconds, list(_arguments(names, options, plan)), nodes), seconds
+    return fleet_script(slurm, options, seconds, list(_arguments(names, options, plan)), nodes), seconds
 
 
 def _study(folder: Path, slurm: Slurm, as_json: bool) -> None:
@@ -182,7 +97,7 @@ def _study(folder: Path, slurm: Slurm, as_json: bool) -> None:
     study = replace(study, nodes=nodes) if new else study
     waiting = [node for own in fleets.next_boots(study, runs).values() for node in own]
     guide = list(fleet_guide.guide(study, runs, folder, slurm.reservation))
-    script = _fleet_script(slurm, workplace(study, folder), study.seconds[1], ["--study"], waiting) if waiting else None
+    script = fleet_script(slurm, workplace(study, folder), study.seconds[1], ["--study"], waiting) if waiting else None
     if new:
         write_study(folder, study)
     if as_json:
@@ -197,7 +112,7 @@ def batch(
     fleet: Annotated[bool, Parameter(show_default=False, help="Measure each node alone, in a job of its own.")] = False,
     study: Annotated[Path | None, Parameter(metavar="DIR", help="Take a fleet through a planned study.")] = None,
     spreading: Spreading = SPREADING,
-    slurm: Slurm = _SLURM,
+    slurm: Slurm = SLURM,
     options: Measuring = MEASURING,
     as_json: AsJson = False,
 ) -> None:

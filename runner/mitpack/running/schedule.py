@@ -71,9 +71,5 @@ class Forecast:
         self._left[title] = 0
 
     @property
-    def trials_left(self) -> int:
-        return self._left.total()
-
-    @property
     def seconds_left(self) -> float:
         return sum(count * self._seconds[name] for name, count in self._left.items()) + sum(self._starts.values())
