@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import gc
 import io
+import os
 import signal
 import sys
 from types import FrameType
@@ -18,6 +19,7 @@ from mitpack.errors import InputError
 BAD_INPUT = 2
 STOPPED = 130
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_TERMINALS = tuple(filter(os.isatty, (1, 2)))
 
 
 app = App(
@@ -71,10 +73,12 @@ def _show_version() -> None:
     say(f"mitpack {identity.version} ({'image' if identity.image else 'outside the image'}) {identity.digest}")
 
 
-def _stop(_number: int, _frame: FrameType | None) -> None:
+def _stop(received: int, _frame: FrameType | None) -> None:
     """Stop as on Ctrl-C, and let no further signal cut the clean-up short."""
     for number in _STOPPING:
         signal.signal(number, lambda *_: None)
+    for descriptor in _TERMINALS if received == signal.SIGHUP else ():
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)  # Writing to a closed one would fail.
     raise KeyboardInterrupt
 
 
