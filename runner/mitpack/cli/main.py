@@ -19,7 +19,6 @@ from mitpack.errors import InputError
 BAD_INPUT = 2
 STOPPED = 130
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_TERMINALS = tuple(filter(os.isatty, (1, 2)))
 
 
 app = App(
@@ -73,12 +72,10 @@ def _show_version() -> None:
     say(f"mitpack {identity.version} ({'image' if identity.image else 'outside the image'}) {identity.digest}")
 
 
-def _stop(received: int, _frame: FrameType | None) -> None:
+def _stop(_number: int, _frame: FrameType | None) -> None:
     """Stop as on Ctrl-C, and let no further signal cut the clean-up short."""
     for number in _STOPPING:
         signal.signal(number, lambda *_: None)
-    for descriptor in _TERMINALS if received == signal.SIGHUP else ():
-        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)  # Writing to a closed one would fail.
     raise KeyboardInterrupt
 
 
@@ -101,6 +98,15 @@ def _dispatch(arguments: list[str]) -> int:
     return int(command(*bound.args, **(bound.kwargs | own)) or 0)
 
 
+def _drop_unwritable_output() -> None:
+    """What is still buffered for a closed terminal would make Python exit with 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def main() -> None:
     gc.set_threshold(100_000)  # Modules and records hold few cycles, and looking for them took a tenth of the time.
     atexit.register(gc.freeze)
@@ -110,7 +116,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(_dispatch(sys.argv[1:]))
+        status = _dispatch(sys.argv[1:])
+        sys.stdout.flush()
+        sys.exit(status)
     except KeyboardInterrupt:
         sys.exit(STOPPED)
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
@@ -120,3 +128,5 @@ def main() -> None:
         with contextlib.suppress(OSError):  # The terminal may be what failed.
             say(f"mitpack: {error}", stderr=True)
         sys.exit(BAD_INPUT)
+    finally:
+        _drop_unwritable_output()
