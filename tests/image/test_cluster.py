@@ -163,20 +163,22 @@ def test_a_cancelled_job_a_requeue_and_a_killed_slurmd_lose_nothing(login):
     cluster("scontrol", "requeue", job)
     wait_for(lambda: cluster("squeue", "--noheader", "--format=%t") == "PD")
     (requeued,) = login.runs()
-    cluster("scontrol", "update", f"JobId={job}", "StartTime=now")
     login.wait_for_trials(len(requeued["trials"]) + 1)
     cluster("pkill", "-KILL", "--pidfile", cluster.root / "n2/slurmd.pid")
     try:
-        wait_for(lambda: "Only 0 of the 2 nodes" in login.log(job) or "Only 1 of" in login.log(job), seconds=120)
+        # Either a step fails to start, or one hangs until Slurm finds the node down and requeues the job.
+        wait_for(lambda: cluster("sh", "-c", "sleep 0.3; squeue --noheader --format=%t") != "R", seconds=120)
+        (lost,) = login.runs()
     finally:
         cluster("sh", cluster.root / "n2/start")
     cluster.wait()
-    (lost,) = login.runs()
     assert lost["finished"] is None
 
-    assert f"Going on after {len(lost['trials'])} trials" in login.finish()
+    login.finish()
+    assert f"Going on after {len(cancelled['trials'])} trials" in login.log(job)
     (run,) = login.runs()
-    assert run["trials"][: len(cancelled["trials"])] == cancelled["trials"]
+    assert run["trials"][: len(lost["trials"])] == lost["trials"]
+    assert lost["trials"][: len(cancelled["trials"])] == cancelled["trials"]
     assert [(t["round"], t["status"], t["warnings"]) for t in run["trials"]] == [(n, "ok", ()) for n in range(1, 10)]
 
 

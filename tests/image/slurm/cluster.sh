@@ -40,6 +40,9 @@ TaskPlugin=task/none
 SlurmdParameters=config_overrides
 SelectType=select/cons_tres
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
+# A requeued job waits this long.
+AuthInfo=cred_expire=10
+SlurmdTimeout=20
 ReturnToService=2
 MessageTimeout=5
 KillWait=10
