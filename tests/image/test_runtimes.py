@@ -1,5 +1,6 @@
 """The image under Apptainer, Docker and Podman."""
 
+import html
 import json
 import os
 import re
@@ -67,7 +68,7 @@ def test_the_image_submits_and_builds_the_site_with_its_own_hugo(slim):
     assert "don't differ in any mitigation" in slim.refusal("submit", "results", *about)
     slim("submit", save(slim.folder / "boots", *labs.study_runs(1, nodes=2)), *about)
     slim("site")
-    assert "+3.7%" in (slim.folder / "public/families/haswell/index.html").read_text()
+    assert "+3.7%" in html.unescape((slim.folder / "public/families/haswell/index.html").read_text())
 
 
 def test_a_release_has_checksums_and_the_digest(slim, slim_image):
