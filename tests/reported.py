@@ -25,7 +25,7 @@ VECTORS = {
     "mitigations=auto,no_user_kernel,no_user_user": (["meltdown", "gather_data_sampling"], 0.9),
 }
 OWN_JOB = "weather-model"
-PACK = Pack(version="1.0", digest=labs.RELEASE, image=True, identities=dict.fromkeys(labs.TWENTY, "same"))
+PACK = Pack(version="1.0", digest=labs.RELEASE, image=True, identities=dict.fromkeys(labs.WHOLE_PACK, "same"))
 FREE = dict.fromkeys(labs.COSTS, 0)
 
 

@@ -72,6 +72,8 @@ class Cell(Struct, frozen=True, omit_defaults=True):
     spans: Sequence[Span]
     key: str | None = None
     """The number to sort by."""
+    folded: str | None = None
+    """Lines of text that a page shows when the cell is opened."""
 
 
 class Line(Struct, frozen=True, omit_defaults=True):
@@ -169,6 +171,12 @@ class Verdicts(Struct, frozen=True, tag="verdicts"):
     """What each verdict means."""
 
 
+class Meanings(Struct, frozen=True, tag="meanings"):
+    """Terms, each with what it means. `glossary` adds them to a page."""
+
+    pairs: Sequence[tuple[str, str]]
+
+
 class Filters(Struct, frozen=True, tag="filters"):
     judged: bool
     """Whether the rows have verdicts."""
@@ -192,7 +200,7 @@ class Section(Struct, frozen=True, tag="section", omit_defaults=True):
 
 TextBlock = Heading | Paragraph | Items | Facts | Changes | Table | Command
 """What the terminal and Markdown show too."""
-Block = TextBlock | Tiles | Finder | SideBySide | Charts | Prose | Verdicts | Filters | Fold | Section
+Block = TextBlock | Tiles | Finder | SideBySide | Charts | Prose | Verdicts | Meanings | Filters | Fold | Section
 
 
 def cell(text: str, href: str | None = None, *, key: float | None = None, below: str = "") -> Cell:

@@ -1,6 +1,7 @@
 """Turn pages into HTML with Hugo."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -12,10 +13,14 @@ import msgspec
 from mitpack import __version__, pack
 from mitpack.errors import InputError
 from mitpack.files import MIB
+from mitpack.render import glossary
 from mitpack.render.document import Frame, Page
 
 # Hugo keeps all its data in memory, at some thirty times the size.
 _BATCH_BYTES = 6 * MIB
+# The spaces within "+2 to +16%" and "[+1.0, +2.0]". Two dates are too long to keep on one line.
+_WITHIN_A_RANGE = re.compile(rb" to (?<=[\d%] to )(?=[+-]?\d(?!\d{3}-))|, (?<=\d, )(?=[+-][\d.e+]+\])")
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 
 
 def find_hugo() -> str:
@@ -29,8 +34,7 @@ def render(pages: Iterable[Page], frame: Frame, folder: Path) -> int:
     batch: dict[str, bytes] = {}
     count = size = 0
     for page in pages:
-        root = "../" * page.path.count("/")
-        batch[page.path] = msgspec.json.encode({"page": page, "frame": frame, "root": root, "version": __version__})
+        batch[page.path] = _data(page, frame)
         count += 1
         size += len(batch[page.path])
         if size > _BATCH_BYTES:
@@ -39,6 +43,13 @@ def render(pages: Iterable[Page], frame: Frame, folder: Path) -> int:
     if batch:
         _render_batch(batch, frame, folder)
     return count
+
+
+def _data(page: Page, frame: Frame) -> bytes:
+    """What the layouts get: the page with its terms explained, and with ranges that don't break across lines."""
+    root = "../" * page.path.count("/")
+    data = msgspec.json.encode({"page": glossary.explained(page), "frame": frame, "root": root, "version": __version__})
+    return _WITHIN_A_RANGE.sub(lambda found: found[0].replace(b" ", _NO_BREAK_SPACE), data)
 
 
 def _put(path: Path, content: bytes) -> None:

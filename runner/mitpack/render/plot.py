@@ -39,6 +39,8 @@ class Marks(Struct, frozen=True, omit_defaults=True):
     bar: tuple[float, float] | None = None
     dots: str | None = None
     """A path in a box of 100 by 100."""
+    limit: float | None = None
+    """Where the gate's limit is."""
 
 
 class Axis(Struct, frozen=True):

@@ -13,7 +13,6 @@ from mitpack.render.document import (
     Block,
     Cell,
     Column,
-    Filters,
     Heading,
     Line,
     Section,
@@ -56,7 +55,7 @@ def tables(named: Named, link_trials: bool) -> Iterator[Block]:
         for mean in wording.means(comparison):
             means.append(CostLine(wording.mean_name(mean), mean, name, wording.mean_size(mean)))
     if rows:
-        yield Section([Heading("Every benchmark", minor=True), Filters(judged=True)], page_only=True)
+        yield Section([Heading("Every benchmark", minor=True)], page_only=True)
         yield table("Cost of each benchmark", "Benchmark", rows, method)
     if means:
         yield table("Geometric means", "Geometric mean of", means, method)
@@ -96,7 +95,7 @@ def _columns(
     several = any(cost.cost_of for cost in costs)
     yield Column(subject), _title
     if several:
-        yield Column("Cost of", named=True), _cost_of
+        yield Column("Cost of"), _cost_of
     if all(isinstance(cost.judged, Row) for cost in costs):
         yield Column("Baseline", numeric=True, page_only=several), _baseline
         yield Column("Candidate", numeric=True, page_only=True), _candidate

@@ -14,7 +14,7 @@ from mitpack.records.encoding import to_json
 from mitpack.records.estimate import Impact
 from mitpack.records.run import Run
 from mitpack.render import hugo
-from mitpack.render.document import Block, Filters, Frame, Heading, Page, Prose, Section, Span, note
+from mitpack.render.document import Block, Frame, Heading, Page, Prose, Section, Span, note
 from mitpack.report import answer, gate, machine, summary
 from mitpack.report.local_paths import Shortener
 from mitpack.report.sections import sections
@@ -89,5 +89,4 @@ def _trials(runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Iterator[
     if runs:
         yield Heading("Every trial", "trials")
         yield note(trials.KEY)
-        yield Filters(judged=False)
         yield trials.trial_table(runs, comparisons, extremes=True)

@@ -48,7 +48,7 @@ def trial_table(runs: Sequence[Run], comparisons: Sequence[Comparison], *, extre
         lines.append(_line(strip, axis, None if anchor in anchors else anchor, extremes))
         anchors.add(anchor)
     figures = ["Trials", "Lowest", "Median", "Highest"] if extremes else ["Trials", "Median"]
-    columns = [Column("Benchmark"), Column("Condition", named=True), *(Column(name, numeric=True) for name in figures)]
+    columns = [Column("Benchmark"), Column("Condition"), *(Column(name, numeric=True) for name in figures)]
     return Table("Every trial", columns, lines, plot.scale(axis, first.method.margin_pct), "strips")
 
 
