@@ -202,7 +202,8 @@ def report(
     limits = read_limits(fail_above, options.method)
     runs = read_inputs(paths)
     fleet = fleet_in(paths)
-    comparisons = compared(runs, options, by or grouping_for(fleet, limits))
+    by = by or grouping_for(fleet, limits)
+    comparisons = compared(runs, options, by)
     gate = _gate(fleet, comparisons, limits, options)
     if limits:
         require_baseline(gate)
@@ -211,6 +212,7 @@ def report(
         comparisons,
         output,
         runs=runs,
+        by=by,
         judged=gate,
         impacts=outlook.impacts,
         opening=centre_opening(outlook),

@@ -97,8 +97,9 @@ def _first_measured(side: Side) -> datetime | None:
 
 
 def is_weakened(side: Side, sides: Sequence[Side]) -> bool:
-    """Whether it switches off all that another side does, and more. It is then not the host's default."""
-    return any(other.observed and _flags_off(other) < _flags_off(side) for other in sides)
+    """Whether it switches off something that another protected side leaves on. It is then not the host's default."""
+    protected = [other for other in sides if other.observed and state(other.observed) != "unprotected"]
+    return any(_flags_off(side) - _flags_off(other) for other in protected)
 
 
 def hub_of_study(sides: Sequence[Side]) -> Side | None:

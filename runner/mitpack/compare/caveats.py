@@ -283,6 +283,21 @@ def _model(host: Host) -> str:
     return host.cpu.model or host.cpu.family
 
 
+def _oddness(caution: Caution) -> float:
+    """How many percentage points a node's cost is from its peers'."""
+    if caution.kind != CautionKind.ODD_COST:
+        return 0
+    return abs(float(caution.facts["own_pct"]) - float(caution.facts["usual_pct"]))
+
+
+def _most_telling(of_one_node: Sequence[Caution]) -> Iterator[Caution]:
+    """Its oddest cost, and a setting that may be the cause."""
+    oddest = max(of_one_node, key=_oddness)
+    settings = [each for each in of_one_node if each.kind == CautionKind.ODD_SETTING and each is not oddest][:1]
+    yield replace(oddest, more=len(of_one_node) - 1 - len(settings))
+    yield from settings
+
+
 def odd_nodes(findings: Sequence[Finding], sides: Sequence[Sequence[Host]]) -> Iterator[Caution]:
     """A node's peers have its CPU model."""
     models = {host.name: _model(host) for hosts in sides for host in hosts}
@@ -298,9 +313,8 @@ def odd_nodes(findings: Sequence[Finding], sides: Sequence[Sequence[Host]]) -> I
         if caution not in own:
             own.append(caution)
 
-    order = sorted(by_node, key=lambda node: (-len(by_node[node]), node))
+    order = sorted(by_node, key=lambda node: (-max(map(_oddness, by_node[node])), -len(by_node[node]), node))
     for node in order[:_MOST_NODES_NAMED]:
-        first, *others = by_node[node]
-        yield replace(first, more=len(others))
+        yield from _most_telling(by_node[node])
     if rest := order[_MOST_NODES_NAMED:]:
         yield Caution(CautionKind.MORE_ODD_NODES, tuple(rest), {"nodes": abridged(rest)})

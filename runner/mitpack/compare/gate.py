@@ -35,6 +35,7 @@ def judge(comparisons: Sequence[Comparison], limits: Limits, *, steps_left: bool
         provisional=_is_provisional(outcome, deciding, reasons),
         comparisons=len(judged),
         control_moved_pct=max(moves, key=abs, default=None),
+        odd_nodes=tuple(dict.fromkeys(node for comparison in judged for node in comparison.odd_nodes)),
     )
 
 
@@ -57,6 +58,7 @@ def worst_of(families: Mapping[str, Gate]) -> Gate:
         provisional=any(provisional) if outcome == "pass" else all(provisional),
         control_moved_pct=max(moves, key=abs, default=None),
         families=outcomes,
+        odd_nodes=tuple(node for gate in deciding for node in gate.odd_nodes),
     )
 
 
@@ -119,13 +121,20 @@ def _kind_of_gap(gap: Gap) -> ReasonKind | None:
 
 
 def _of_costs(comparison: Comparison, limits: Limits) -> Iterator[Reason]:
-    rows = [row for row in comparison.rows if not row.control]
-    limit_of = {row.benchmark: _limit_of_row(row, limits) for row in rows}
-    for row in rows:
-        yield _of_cost(row, limit_of[row.benchmark], comparison)
-    for mean in _distinct_means(comparison):
-        limit_pct = _limit_of_mean([limit_of[name] for name in mean.benchmarks if name in limit_of], limits)
-        yield _of_cost(mean, limit_pct, comparison)
+    figures: list[Row | Mean] = [row for row in comparison.rows if not row.control]
+    figures += _distinct_means(comparison)
+    for figure, limit_pct in zip(figures, limits_of(figures, comparison, limits), strict=True):
+        yield _of_cost(figure, limit_pct, comparison)
+
+
+def limits_of(figures: Sequence[Row | Mean], comparison: Comparison, limits: Limits) -> list[float]:
+    """The limit that each of a comparison's figures is held to."""
+    limit_of = {row.benchmark: _limit_of_row(row, limits) for row in comparison.rows}
+    found = []
+    for figure in figures:
+        benchmarks = [figure.benchmark] if isinstance(figure, Row) else figure.benchmarks
+        found.append(_limit_of_mean([limit_of[name] for name in benchmarks if name in limit_of], limits))
+    return found
 
 
 def _distinct_means(comparison: Comparison) -> list[Mean]:

@@ -171,7 +171,7 @@ def _split_part(part: Part, by: Grouping) -> dict[str, Part]:
     return {group: Part(part.run, part.condition, tuple(own)) for group, own in trials.items()}
 
 
-def _split_side(side: Side, by: Grouping) -> dict[str, Side]:
+def split_side(side: Side, by: Grouping) -> dict[str, Side]:
     parts: dict[str, list[Part]] = {}
     for whole in side.parts:
         for group, part in _split_part(whole, by).items():
@@ -185,7 +185,7 @@ def split_sides(
     """The groups that both sides have, in the order first seen, and those that only one has."""
     if by is None:
         return {None: (baseline, candidate)}, []
-    before = _split_side(baseline, by)
-    after = _split_side(candidate, by)
+    before = split_side(baseline, by)
+    after = split_side(candidate, by)
     both: dict[str | None, tuple[Side, Side]] = {name: (before[name], after[name]) for name in before if name in after}
     return both, sorted(before.keys() ^ after.keys())

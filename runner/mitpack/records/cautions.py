@@ -99,9 +99,7 @@ _SENTENCES = {
         "sides. Only processes that have it on pay this cost."
     ),
     CautionKind.ONLY_IBPB: "STIBP is not under a process's control on this host, so only IBPB was switched.",
-    CautionKind.SHORT_COMMAND: (
-        "The command takes under 50 ms, so starting it is much of what was timed. Give it more work."
-    ),
+    CautionKind.SHORT_COMMAND: "The command takes under 50 ms, so starting it is much of what was timed.",
     CautionKind.MITIGATIONS_NOT_OBSERVED: (
         "The mitigations were not observed on both sides, so the labels are all there is to go by."
     ),
@@ -110,11 +108,10 @@ _SENTENCES = {
     ),
     CautionKind.SHARED_LABEL: "Runs share the label {label!r} but not a condition. They are kept apart, and numbered.",
     CautionKind.ODD_CONDITION: "Unlike their peers in condition, and so {side!r}: {nodes}.",
-    CautionKind.MIXED_FAMILIES: "The costs are averages over CPU families ({names}). Use --by family to see each.",
+    CautionKind.MIXED_FAMILIES: "The costs are averages over CPU families ({names}).",
     CautionKind.KEXEC: (
         "Marked provisional: a boot was started by kexec, or belongs to an older study that allowed it. That can leave "
-        "the earlier kernel's mitigations on, so the cost may look too small. Reboot through the firmware, and measure "
-        "again."
+        "the earlier kernel's mitigations on, so the cost may look too small."
     ),
     CautionKind.GROUPS_JUDGED_ALONE: "Each {by} is judged alone, so one in twenty may be flagged by chance.",
     CautionKind.ONE_SIDED_GROUP: "Not compared, as only one side has this {by}: {names}.",
@@ -135,8 +132,7 @@ _SENTENCES = {
     ),
     CautionKind.DIFFERENT_PARAMETERS: "Not compared, as the parameters differ ({parameters}): {names}.",
     CautionKind.FEW_BOOTS: (
-        "Marked provisional: assumes {floor_pct:g}% between-boot noise, as a side has fewer than three boots. "
-        "Five a side, ordered ABBAAB..., would measure that noise."
+        "Marked provisional: assumes {floor_pct:g}% between-boot noise, as a side has fewer than three boots."
     ),
     CautionKind.DRIFT: "The machine drifted: the control loop moved by {drift_pct:.1f}%, which is assumed instead.",
     CautionKind.NOISY_TRIALS: (
@@ -144,18 +140,11 @@ _SENTENCES = {
     ),
     CautionKind.BUSY_NEIGHBOUR: (
         "Marked provisional: other processes kept {busy_cpus:.1f} CPUs busy while {side!r} was measured, against "
-        "{quiet_cpus:.1f} on the other side. Their load can pass for a cost, or hide one. "
-        "Measure these again on an idle machine: {names}{more}."
+        "{quiet_cpus:.1f} on the other side. Their load can pass for a cost, or hide one: {names}{more}."
     ),
-    CautionKind.ONE_VALUE: (
-        "One value a boot gives a cost but no interval. Measure more trials (--profile quick or standard, or more "
-        "--pairs), or three boots a side."
-    ),
-    CautionKind.ONE_IMPORTED_VALUE: (
-        "One value a boot gives a cost but no interval. Repeat your runs, and add their logs or rows: several in each "
-        "boot, or three boots a side."
-    ),
-    CautionKind.NO_SPREAD: "Values that show no spread at all give no interval. Were they rounded, or copied?",
+    CautionKind.ONE_VALUE: "One value a boot gives a cost but no interval.",
+    CautionKind.ONE_IMPORTED_VALUE: "One value a boot gives a cost but no interval.",
+    CautionKind.NO_SPREAD: "Values that show no spread at all give no interval.",
     CautionKind.DIFFERENT_NODES: (
         "The two sides ran on different nodes, so what differs between those machines is in the costs."
     ),
@@ -276,6 +265,19 @@ _SENTENCES = {
     ),
     CautionKind.TOO_MANY_SERIES: "Only the {limit:,} series with the most core-hours get a row. The total has all.",
 }
+# What whoever measured a comparison can do about it. A public page leaves these out.
+_REMEDIES = {
+    CautionKind.SHORT_COMMAND: "Give it more work.",
+    CautionKind.MIXED_FAMILIES: "Use --by family to see each.",
+    CautionKind.KEXEC: "Reboot through the firmware, and measure again.",
+    CautionKind.FEW_BOOTS: "Five a side, ordered ABBAAB..., would measure that noise.",
+    CautionKind.BUSY_NEIGHBOUR: "Measure these again on an idle machine.",
+    CautionKind.ONE_VALUE: "Measure more trials (--profile quick or standard, or more --pairs), or three boots a side.",
+    CautionKind.ONE_IMPORTED_VALUE: (
+        "Repeat your runs, and add their logs or rows: several in each boot, or three boots a side."
+    ),
+    CautionKind.NO_SPREAD: "Were they rounded, or copied?",
+}
 _ABOUT_ONE_NODE = (CautionKind.ODD_COST, CautionKind.ODD_SPEED, CautionKind.ODD_SETTING)
 
 
@@ -291,6 +293,12 @@ class Caution(Struct, frozen=True):
     """How many more cases there are than it names."""
 
     def __str__(self) -> str:
+        remedy = _REMEDIES.get(self.kind)
+        return f"{self.finding} {remedy}" if remedy else self.finding
+
+    @property
+    def finding(self) -> str:
+        """Its sentence, without the remedy."""
         names = list(self.names)
         if self.counts:
             names = [f"{name} ({count})" for name, count in zip(self.names, self.counts, strict=True)]

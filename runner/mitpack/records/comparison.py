@@ -231,6 +231,15 @@ class Comparison(Struct, frozen=True, kw_only=True):
     def live(self) -> bool:
         return self.contrast.kind == "live"
 
+    @property
+    def odd_costs(self) -> list[Caution]:
+        """One for each node whose costs are unlike its peers'."""
+        return [caution for caution in self.cautions if caution.kind == CautionKind.ODD_COST]
+
+    @property
+    def odd_nodes(self) -> list[str]:
+        return [caution.names[0] for caution in self.odd_costs]
+
     def has_caution(self, kind: CautionKind) -> bool:
         return any(caution.kind == kind for caution in self.cautions)
 
@@ -294,6 +303,8 @@ class Gate(Struct, frozen=True, kw_only=True):
     control_moved_pct: float | None = None
     families: dict[str, Outcome] = {}
     """The outcome of each CPU family, where a study's fleet has several. The reasons are those of the worst."""
+    odd_nodes: tuple[str, ...] = ()
+    """The nodes whose costs are unlike their peers'. They widen the intervals."""
 
     @property
     def lacks_baseline(self) -> bool:

@@ -171,9 +171,11 @@ def _explained(blocks: Sequence[Block], unexplained: list[Term]) -> Iterator[Blo
         elif isinstance(block, Section) and any(isinstance(inner, Heading | Paragraph) for inner in block.blocks):
             yield replace(block, blocks=list(_explained(block.blocks, unexplained)))
         elif isinstance(block, Table):
-            yield from [*_first_used(_spans(block), unexplained), block]
+            yield from _first_used(_spans(block), unexplained)
+            yield block
         else:
-            yield from [block, *_first_used(_spans(block), unexplained)]
+            yield block
+            yield from _first_used(_spans(block), unexplained)
 
 
 def explained(page: Page) -> Page:

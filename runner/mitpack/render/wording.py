@@ -3,11 +3,14 @@
 import math
 from collections.abc import Collection, Sequence
 
+from msgspec import Struct
+
 from mitpack.records.comparison import Comparison, Gap, Growth, Judged, Mean, Row, Shift, Threshold, Verdict
 from mitpack.records.results import Entry
 from mitpack.render.document import Span
 
 _LONGEST_NAME = 60
+_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 VERDICTS: dict[Verdict, str] = {
     "slower": "slower",
     "faster": "faster",
@@ -54,13 +57,45 @@ def span(numbers: Collection[int]) -> str:
     return f"{min(numbers)} to {max(numbers)}"
 
 
+class Unit(Struct, frozen=True):
+    """The unit in which a metric's values are shown."""
+
+    name: str
+    factor: float = 1
+    """What turns a stored value into this unit."""
+    seconds: float = 1
+    """Of a time, how long its stored unit is."""
+
+    def number(self, value: float, digits: int = 3) -> str:
+        """By default it has three significant digits, since more would be noise."""
+        shown = value * self.factor
+        if not 1e-4 <= shown < 1e9:
+            return f"{shown:.{digits - 1}e}"
+        rounded = float(f"{shown:.{digits}g}")
+        decimals = max(0, digits - 1 - math.floor(math.log10(rounded)))
+        return f"{rounded:,.{decimals}f}"
+
+    def amount(self, value: float) -> str:
+        return f"{self.number(value)} {self.name}"
+
+    def magnitude(self, value: float) -> float:
+        """What to sort by, so that times in different units come in their true order."""
+        return value * self.seconds
+
+
+def unit_for(value: float, stored: str) -> Unit:
+    """A time that would need many zeros gets another unit, as do 9.98e-08 s and 2,500,000 ns/op."""
+    time, slash, per = stored.partition("/")
+    if time not in _SECONDS:
+        return Unit(stored)
+    seconds = _SECONDS[time]
+    if not 0.1 <= value < 10_000:
+        time = next((name for name, length in _SECONDS.items() if value * seconds >= length), "ns")
+    return Unit(time + slash + per, seconds / _SECONDS[time], seconds)
+
+
 def amount(value: float, unit: str) -> str:
-    """Three significant digits: more would be noise."""
-    if not 1e-4 <= value < 1e9:
-        return f"{value:.2e} {unit}"
-    rounded = float(f"{value:.3g}")
-    decimals = max(0, 2 - math.floor(math.log10(rounded)))
-    return f"{rounded:,.{decimals}f} {unit}"
+    return unit_for(value, unit).amount(value)
 
 
 def size(number: int) -> str:

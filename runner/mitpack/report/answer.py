@@ -67,6 +67,7 @@ def lead(comparisons: Sequence[Comparison]) -> str:
         *remarks.failures(with_steps(comparisons)),
         _costs(leading, headline.headline(leading)),
         _in_the_kernel(headline.headline(leading)),
+        _costliest_mitigation(comparisons, leading),
     ]
     return " ".join(filter(None, sentences))
 
@@ -79,14 +80,19 @@ def whole(comparisons: Sequence[Comparison]) -> Paragraph:
     return paragraph(f"{lead(comparisons)} {switched} {certainty}", "lead answer")
 
 
-def opening(comparisons: Sequence[Comparison], judged: Gate | None = None) -> Iterator[Block]:
-    """`judged` is the gate, if limits were given or a study has its own."""
+def opening(comparisons: Sequence[Comparison], judged: Gate | None = None, *, public: bool = False) -> Iterator[Block]:
+    """`judged` is the gate, if limits were given or a study has its own.
+
+    A `public` page gives no advice, since only whoever measured could follow it.
+    """
     leading = headline.leading(comparisons)
     found = headline.headline(leading)
     if judged := judged or gate.of_page(comparisons, None):
-        yield gate.callout(judged, leading)
+        yield gate.callout(judged, leading, public)
     yield whole(comparisons)
-    yield from _next_step(leading, found)
+    yield from _odd_nodes(leading, public)
+    if not public:
+        yield from _next_step(leading, found)
     tiles = list(_tiles(found))
     if tiles:
         yield Tiles(tiles)
@@ -185,6 +191,41 @@ def _in_the_kernel(found: Headline) -> str | None:
     return f"The extra time is mostly in the kernel for {wording.first_few(names, _MOST_NAMED)}."
 
 
+def _costliest_mitigation(comparisons: Sequence[Comparison], leading: Comparison) -> str | None:
+    """Of several single mitigations, the first in their ranking. One that is too close to tell apart is named too."""
+    singles = [
+        each
+        for each in with_steps(comparisons)
+        if each.contrast.kind == "only" and each.adds_protection and each.control_moved_pct is None
+    ]
+    if len({each.contrast for each in singles}) < 2:
+        return None
+    first, *others = sorted(singles, key=headline.weight, reverse=True)
+    figure = headline.costliest(headline.deciding_figures(first))
+    if figure is None or figure.verdict != "slower":
+        return "No single mitigation stands out as the costliest."
+    sentences = []
+    if first is not leading:
+        subjects = headline.headline(first).subjects
+        subject = next((name for name, each in subjects.items() if each is figure), "the worst case")
+        sentences.append(
+            f"The costliest single mitigation is that of {titles(first.contrast.flaws)}: with it, "
+            f"{_clause(subject, figure, first.method)}."
+        )
+    rivals = [each for each in others if each.contrast != first.contrast and _may_cost_as_much(each, figure)]
+    if names := list(dict.fromkeys(titles(each.contrast.flaws) for each in rivals)):
+        sentences.append(f"The mitigation of {wording.first_few(names, _MOST_NAMED)} may cost as much.")
+    return " ".join(sentences)
+
+
+def _may_cost_as_much(rival: Comparison, costliest: RowOrMean) -> bool:
+    """Whether their intervals overlap."""
+    for figure in headline.deciding_figures(rival):
+        if figure.high_pct is None or costliest.low_pct is None or figure.high_pct >= costliest.low_pct:
+            return True
+    return False
+
+
 def _clause(subject: str, figure: RowOrMean, method: Method) -> str:
     if isinstance(figure, Row):
         subject += f" ({wording.row_name(figure)})"
@@ -218,6 +259,7 @@ def _tiles(found: Headline) -> Iterator[Tile]:
         "Your own job": found.own,
         "All benchmarks": found.unclassed,
         "Applications": found.applications,
+        **found.slower_classes,
         "Storage": found.storage,
     }
     yield from (_tile(label, figure) for label, figure in figures.items() if figure)
@@ -309,6 +351,15 @@ def _doubts(comparison: Comparison, rows: Sequence[Row]) -> Iterator[str]:
     yield from (doubt for kind, doubt in _DOUBTS.items() if kind in kinds)
 
 
+def _odd_nodes(comparison: Comparison, public: bool) -> Iterator[Paragraph]:
+    if not comparison.odd_nodes:
+        return
+    spans = [Span(caution.finding) for caution in comparison.odd_costs[:_MOST_NAMED]]
+    if not public:
+        spans += [Span("What to do next:", style="strong"), Span(remarks.examine(comparison.odd_nodes))]
+    yield Paragraph(spans, "callout odd")
+
+
 def _next_step(comparison: Comparison, found: Headline) -> Iterator[Paragraph]:
     rows = headline.benchmarks(comparison)
     steps = []
@@ -319,7 +370,7 @@ def _next_step(comparison: Comparison, found: Headline) -> Iterator[Paragraph]:
     if any(map(_lacks_replicates, rows)):
         steps.append(_more_replicates(comparison, rows))
     label = Span("What to do next:", style="strong")
-    advice = remarks.advice(comparison)
+    advice = None if comparison.odd_nodes else remarks.advice(comparison)
     if steps:
         warning = [Span("Do not decide on a"), Span("provisional", term="provisional"), Span("result.")]
         yield Paragraph([label, *warning, *map(Span, steps)], "callout next")

@@ -60,13 +60,15 @@ def as_json(gate: Gate | None) -> dict[str, object] | None:
     return asdict(gate) | {"verdict": verdict_line(gate)}
 
 
-def grounds(gate: Gate) -> str:
-    """The gravest reasons, and what would settle them."""
+def grounds(gate: Gate, public: bool = False) -> str:
+    """The gravest reasons and, unless the page is public, what would settle them."""
     every = _sentences(gate)
     sentences = every[:_MOST_IN_ONE_LINE]
     if more := len(every[_MOST_IN_ONE_LINE:]):
         sentences.append(f"There {'is 1 more reason' if more == 1 else f'are {more} more reasons'}.")
-    return " ".join([*_families(gate), *_control(gate), *sentences, *_remedies(gate)])
+    if not public:
+        sentences += _remedies(gate)
+    return " ".join([*_families(gate), *_control(gate), *sentences])
 
 
 def all_grounds(gate: Gate) -> list[str]:
@@ -127,6 +129,8 @@ def _remedies(gate: Gate) -> list[str]:
             continue
         if reason.figure.high_pct is None:
             remedies.append("An interval takes several trials that differ, or three boots a side.")
+        elif gate.odd_nodes:
+            remedies.append(remarks.examine(gate.odd_nodes))
         elif reason.settles_at is None:
             remedies.append("A cost this close to its limit, for its noise, needs another limit or a quieter machine.")
         else:
@@ -156,7 +160,7 @@ def of_page(comparisons: Sequence[Comparison], limits: Limits | None) -> Gate | 
     return judge(comparisons, limits or Limits(leading.method.margin_pct))
 
 
-def callout(gate: Gate, comparison: Comparison) -> Paragraph:
+def callout(gate: Gate, comparison: Comparison, public: bool = False) -> Paragraph:
     subject = "The update" if is_update(comparison) else "The comparison"
     finding = f"{subject} {_FINDINGS[gate.outcome]}"
     style = _STYLES[gate.outcome]
@@ -164,7 +168,7 @@ def callout(gate: Gate, comparison: Comparison) -> Paragraph:
         finding += " provisionally"
     if gate.provisional and gate.outcome == "pass":
         style = "inconclusive"
-    return Paragraph([Span(f"{finding}.", style="strong"), Span(grounds(gate))], f"callout outcome {style}")
+    return Paragraph([Span(f"{finding}.", style="strong"), Span(grounds(gate, public))], f"callout outcome {style}")
 
 
 def every_reason(gate: Gate | None) -> Iterator[Block]:

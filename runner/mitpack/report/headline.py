@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from mitpack.records.classes import WorkloadClass, role_of, with_role
+from mitpack.records.classes import CLASSES, WorkloadClass, role_of, with_role
 from mitpack.records.comparison import Comparison, Mean, Row, with_steps
 from mitpack.records.contrast import NOISE
 
@@ -21,6 +21,8 @@ class Headline(Struct, frozen=True, kw_only=True):
     own: Row | None
     """A job of the centre's own."""
     applications: RowOrMean | None
+    slower_classes: dict[str, RowOrMean]
+    """By their titles, the classes of applications that are slower although the mean of them all is not."""
     storage: RowOrMean | None
     unclassed: RowOrMean | None
     """Of benchmarks that have no class, as in a table or an imported log."""
@@ -36,7 +38,9 @@ class Headline(Struct, frozen=True, kw_only=True):
             several = sum(row.own for row in self.workloads) > 1
             figures["your costliest job" if several else "your job"] = self.own
         figures["the benchmark" if isinstance(self.unclassed, Row) else "the average benchmark"] = self.unclassed
-        figures["application work"] = self.applications
+        for title, figure in self.slower_classes.items():
+            figures[f"the class {title}"] = figure
+        figures["application work as a whole" if self.slower_classes else "application work"] = self.applications
         figures["storage work"] = self.storage
         return {subject: figure for subject, figure in figures.items() if figure}
 
@@ -58,7 +62,7 @@ def costliest(figures: Iterable[_Each]) -> _Each | None:
     return max(figures, key=lambda figure: figure.cost_pct, default=None)
 
 
-def worst(rows: Iterable[Row]) -> Row | None:
+def worst(rows: Iterable[_Each]) -> _Each | None:
     """Among many rows, the largest cost is often noise. So only a row that was found slower counts."""
     return costliest(row for row in rows if row.verdict == "slower")
 
@@ -87,11 +91,20 @@ def is_microbenchmark(row: Row) -> bool:
     return role_of(row.workload_class) == "microbenchmark" and not row.own
 
 
+def _slower_classes(comparison: Comparison, applications: RowOrMean | None) -> dict[str, RowOrMean]:
+    if applications is None or applications.verdict == "slower":
+        return {}
+    found = {CLASSES[name].title: worst(of_class(comparison, name)) for name in with_role("application")}
+    return {title: figure for title, figure in found.items() if figure}
+
+
 def headline(comparison: Comparison) -> Headline:
     rows = benchmarks(comparison)
+    applications = costliest(of_classes(comparison, with_role("application"), comparison.applications))
     return Headline(
         own=costliest(row for row in rows if row.own),
-        applications=costliest(of_classes(comparison, with_role("application"), comparison.applications)),
+        applications=applications,
+        slower_classes=_slower_classes(comparison, applications),
         storage=costliest(figure for name in with_role("storage") for figure in of_class(comparison, name)),
         unclassed=_unclassed(comparison),
         workloads=[row for row in rows if not is_microbenchmark(row)],
@@ -115,16 +128,33 @@ def leading(comparisons: Sequence[Comparison]) -> Comparison:
     steps = {(step.baseline, step.candidate) for comparison in comparisons for step in comparison.steps}
     candidates = [each for each in peers(comparisons) if (each.baseline, each.candidate) not in steps]
     whole = [comparison for comparison in candidates if is_whole(comparison)]
-    return max(whole or candidates, key=_weight)
+    return max(whole or candidates, key=weight)
 
 
 def is_whole(comparison: Comparison) -> bool:
     return comparison.contrast.kind in _WHOLE_CONTRASTS
 
 
-def _weight(comparison: Comparison) -> float:
+def missing_step(comparison: Comparison, everything: Sequence[Comparison]) -> Comparison | None:
+    """Where a comparison is of all the protection but one part, the comparison of that part."""
+    if comparison.contrast.kind != "other" or comparison.sides[0].state != "unprotected":
+        return None
+    protected = {each.candidate for each in everything if is_whole(each) and each.baseline == comparison.baseline}
+    for step in everything:
+        leads_there = step.baseline == comparison.candidate and step.candidate in protected
+        if leads_there and step.contrast.kind in ("only", "vectors"):
+            return step
+    return None
+
+
+def deciding_figures(comparison: Comparison) -> Sequence[RowOrMean]:
+    """Microbenchmarks count only where nothing else was measured."""
     found = headline(comparison)
-    figures = list(found.subjects.values()) or found.workloads or found.microbenchmarks
+    return list(found.subjects.values()) or found.workloads or found.microbenchmarks
+
+
+def weight(comparison: Comparison) -> float:
+    """What comparisons are ranked by: the largest of the costs that an answer would give."""
     # Against a protected baseline, the costliest protection is the one whose removal gains most.
     sign = -1 if comparison.removes_protection else 1
-    return max((sign * figure.cost_pct for figure in figures), default=0)
+    return max((sign * figure.cost_pct for figure in deciding_figures(comparison)), default=0)

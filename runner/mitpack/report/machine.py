@@ -88,9 +88,9 @@ def facts_of(comparisons: Sequence[Comparison]) -> Section:
     return Section([facts([(name, value or "not recorded")]) for name, value in known.items()], style="machine")
 
 
-def conditions(sides: Sequence[SideFacts], live: bool) -> list[Block]:
+def conditions(sides: Sequence[SideFacts], live: bool, anchor: str) -> list[Block]:
     cards = [Section(list(_card(side, live)), style="side") for side in sides]
-    return [Heading("Conditions", minor=True), Section(cards, style="sides")]
+    return [Heading("Conditions", anchor, minor=True), Section(cards, style="sides")]
 
 
 def machines(names: Sequence[str]) -> str:

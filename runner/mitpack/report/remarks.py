@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from mitpack.host.hostlist import abridged
 from mitpack.records.cautions import CautionKind
 from mitpack.records.comparison import Attempts, Comparison, Gap, Growth, Row, SideFacts, Threshold
 from mitpack.records.contrast import NOISE
@@ -56,11 +57,13 @@ def verdict_counts(rows: Sequence[Row]) -> str:
     return ", ".join(f"{counts[verdict]} {words}" for verdict, words in wording.VERDICTS.items() if verdict in counts)
 
 
-def notes(comparison: Comparison) -> list[str]:
+def notes(comparison: Comparison, public: bool) -> list[str]:
     """All that a reader must know before trusting the tables. A control that moved is said before them."""
-    said = {str(caution) for caution in comparison.cautions if caution.kind == CautionKind.CONTROL_MOVED}
-    warnings = [warning for warning in comparison.warnings if warning not in said]
-    sentences = [contrast_note(comparison), *warnings, *_stand_ins(comparison), advice(comparison)]
+    cautions = [caution for caution in comparison.cautions if caution.kind != CautionKind.CONTROL_MOVED]
+    warnings = [caution.finding if public else str(caution) for caution in cautions]
+    sentences = [contrast_note(comparison), *warnings, *_stand_ins(comparison)]
+    if not public:
+        sentences.append(advice(comparison))
     return [sentence for sentence in sentences if sentence]
 
 
@@ -98,6 +101,8 @@ def advice(comparison: Comparison) -> str | None:
     rows = [row for row in with_intervals if row.verdict == "inconclusive"]
     if not rows:
         return None
+    if comparison.odd_nodes:
+        return examine(comparison.odd_nodes)
     unit = "pairs" if comparison.live else _replicates_to_add(rows)
     too_many = "over 1,000" if comparison.live else "over 30"
     needed = sorted(row.settles_at for row in rows if row.settles_at)
@@ -112,6 +117,14 @@ def advice(comparison: Comparison) -> str | None:
     if len(rows) > len(needed):
         parts.append(f"{len(rows) - len(needed)} would need {too_many} {unit}")
     return f"Of {wording.count(len(rows), 'inconclusive row')}: {'; '.join(parts)}."
+
+
+def examine(odd_nodes: Sequence[str]) -> str:
+    """More nodes would only average an odd one away."""
+    return (
+        f"Examine {abridged(odd_nodes)} before you decide or measure more: a node that is unlike its peers moves the "
+        "costs and widens their intervals."
+    )
 
 
 def _replicates_to_add(rows: Sequence[Row]) -> str:

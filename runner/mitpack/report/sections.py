@@ -16,26 +16,20 @@ from mitpack.render.document import (
     Span,
     facts,
     items,
-    note,
     paragraph,
 )
-from mitpack.report import costs, machine, remarks
-from mitpack.report.costs import Named
+from mitpack.report import costs, headline, machine, remarks
+from mitpack.report.costs import NO_EXTRAS, Extras, Named
 from mitpack.run.recap import memory_table
 
-_PLOT_KEY = (
-    "In a plot, the dot is the cost, the bar is its interval, and the shaded band is the margin for no change. The "
-    "axis is linear near zero and logarithmic beyond."
-)
 
-
-def sections(comparisons: Sequence[Comparison], *, link_trials: bool = False) -> list[Section]:
+def sections(comparisons: Sequence[Comparison], extras: Extras = NO_EXTRAS, *, public: bool = False) -> list[Section]:
     """One section for all the conditions of boots, and one for each live run.
 
-    With `link_trials`, a benchmark's name leads to its trials, which the same page must then have.
+    A `public` page gives no advice, since only whoever measured could follow it.
     """
     return [
-        Section(list(_section(named, link_trials)), f"comparison-{index}", "comparison")
+        Section(list(_section(named, f"comparison-{index}", extras, public)), style="comparison")
         for index, named in enumerate(grouped(comparisons))
     ]
 
@@ -56,11 +50,19 @@ def by_name(comparisons: Sequence[Comparison]) -> Named:
     named = {}
     for comparison in comparisons:
         contrast = comparison.contrast
-        if comparison.adds_protection and contrast.kind != "other" and contrasts[contrast] == 1:
-            named[contrast.name if contrast.kind == "only" else str(contrast)] = comparison
+        missing = headline.missing_step(comparison, comparisons)
+        if missing and contrasts[missing.contrast] == 1:
+            named[f"all but {_by_contrast(missing)}"] = comparison
+        elif comparison.adds_protection and contrast.kind != "other" and contrasts[contrast] == 1:
+            named[_by_contrast(comparison)] = comparison
         else:
             named[_by_sides(comparison)] = comparison
     return named
+
+
+def _by_contrast(comparison: Comparison) -> str:
+    contrast = comparison.contrast
+    return contrast.name if contrast.kind == "only" else str(contrast)
 
 
 def _by_sides(comparison: Comparison) -> str:
@@ -71,29 +73,29 @@ def _of(name: str, words: str) -> str:
     return f"{name}: {words}" if name else words
 
 
-def _section(named: Named, link_trials: bool) -> Iterator[Block]:
+def _section(named: Named, anchor: str, extras: Extras, public: bool) -> Iterator[Block]:
     """The alerts, the mitigations that differ, whatever else did, the costs, and then the cautions."""
     sides = {side.name: side for comparison in named.values() for side in comparison.sides}
     if "" in named:
-        yield Heading(remarks.title(named[""]))
+        yield Heading(remarks.title(named[""]), anchor)
     else:
-        yield Heading(f"Costs between {len(sides)} conditions")
+        yield Heading(f"Costs between {len(sides)} conditions", anchor)
     yield from _alerts(list(named.values()))
     yield facts((name, remarks.side(side)) for name, side in sides.items())
     for name, comparison in named.items():
         if name:
             yield _subheading(name, comparison)
         yield from _differences(comparison)
-    yield from costs.tables(named, link_trials)
+    yield from costs.tables(named, extras, f"{anchor}-benchmarks")
     yield from _details(named)
     yield from _memory(named)
     for name, comparison in named.items():
         yield paragraph(_of(name, remarks.tally(comparison)), "strong")
-    notes = merged({name: remarks.notes(comparison) for name, comparison in named.items()})
+    notes = merged({name: remarks.notes(comparison, public) for name, comparison in named.items()})
     notes.append(remarks.legend(list(named.values())))
     yield Items([*_asterisk(named), *([Span(sentence)] for sentence in notes)], "cautions")
     live = any(comparison.live for comparison in named.values())
-    yield Section([note(_PLOT_KEY), *machine.conditions(list(sides.values()), live)], page_only=True)
+    yield Section(machine.conditions(list(sides.values()), live, f"{anchor}-conditions"), page_only=True)
 
 
 def _alerts(comparisons: Sequence[Comparison]) -> Iterator[Paragraph]:

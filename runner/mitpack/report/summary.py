@@ -1,11 +1,13 @@
 """The short tables of a first page: the cost of each choice, of each class of work, and to the centre itself."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mitpack.host import contrasts
 from mitpack.host.exposure import exposure
 from mitpack.records.classes import CLASSES
 from mitpack.records.comparison import Comparison, Mean, with_steps
+from mitpack.records.contrast import Contrast
 from mitpack.records.estimate import Impact, Range
 from mitpack.render import wording
 from mitpack.render.document import (
@@ -24,8 +26,8 @@ from mitpack.render.document import (
     note,
 )
 from mitpack.report import costs, headline
-from mitpack.report.costs import CostLine
-from mitpack.report.headline import RowOrMean
+from mitpack.report.costs import CostLine, Extras
+from mitpack.report.headline import Headline, RowOrMean
 from mitpack.report.sections import by_name
 
 
@@ -41,16 +43,34 @@ def choices(comparisons: Sequence[Comparison]) -> Iterator[Block]:
         *(Column(name, numeric=True) for name in [*figures, "Worst case"]),
         Column("What going without it leaves exposed"),
     ]
-    lines = [_choice(comparison, unclassed) for comparison in everything]
+    ranked = _ranked(everything)
+    uses = Counter(comparison.contrast for comparison in ranked)
+    lines = [_choice(comparison, unclassed, uses) for comparison in ranked]
     title = "What each choice costs, and what it protects"
     yield Heading(title, "choices")
     yield Table(title, columns, lines, style="options")
 
 
-def _choice(comparison: Comparison, unclassed: bool) -> Line:
+def _ranked(everything: Sequence[Comparison]) -> list[Comparison]:
+    """The whole, then its parts from the costliest, and then the live runs.
+
+    The cost of all but one mitigation is left out. It follows from the others, and is easily taken for that one's.
+    """
+
+    def rank(comparison: Comparison) -> tuple[bool, bool, bool, float]:
+        is_single = comparison.contrast.kind == "only"
+        return comparison.live, not headline.is_whole(comparison), not is_single, -headline.weight(comparison)
+
+    return sorted((each for each in everything if not headline.missing_step(each, everything)), key=rank)
+
+
+def _choice(comparison: Comparison, unclassed: bool, uses: Counter[Contrast]) -> Line:
     found = headline.headline(comparison)
-    figures = [found.unclassed] if unclassed else [found.applications, found.storage]
-    cells = [_name(comparison), *(_figure(figure, "not measured") for figure in figures)]
+    cells = [_name(comparison, uses[comparison.contrast] > 1)]
+    if unclassed:
+        cells.append(_figure(found.unclassed, "not measured"))
+    else:
+        cells += [_applications(found), _figure(found.storage, "not measured")]
     cells.append(_figure(headline.worst(found.workloads), "none slower" if found.workloads else "not measured"))
     cells.append(cell(_exposure(comparison)))
     return Line(cells)
@@ -60,13 +80,26 @@ def _is_step_up(comparison: Comparison) -> bool:
     return comparison.adds_protection and comparison.contrast != contrasts.OTHER
 
 
-def _name(comparison: Comparison) -> Cell:
+def _name(comparison: Comparison, shares_its_contrast: bool) -> Cell:
+    """No two lines have one title. A label such as "no mds" never stands alone for the protection that it keeps."""
     sides = f"{comparison.candidate!r} against {comparison.baseline!r}"
     if comparison.control_moved_pct is not None:
         return cell(sides, below=f"The control loop moved by {wording.signed(comparison.control_moved_pct)}%")
     if _is_step_up(comparison):
-        return cell(contrasts.describe(comparison.contrast), below=sides)
+        title = contrasts.describe(comparison.contrast)
+        return cell(f"{title}: {sides}") if shares_its_contrast else cell(title, below=sides)
+    if comparison.adds_protection and comparison.sides[0].state == "unprotected":
+        return cell(f"All that is still on in {comparison.candidate!r}", below=f"against {comparison.baseline!r}")
     return cell(sides)
+
+
+def _applications(found: Headline) -> Cell:
+    mean = _figure(found.applications, "not measured")
+    slower = [
+        Span(f"but {title} {wording.cost(figure)}", style="small slower")
+        for title, figure in found.slower_classes.items()
+    ]
+    return Cell([*mean.spans, *slower], mean.key)
 
 
 def _figure(figure: RowOrMean | None, missing: str) -> Cell:
@@ -98,7 +131,7 @@ def _exposure(comparison: Comparison) -> str:
     return " ".join(sentences)
 
 
-def classes(comparisons: Sequence[Comparison]) -> Iterator[Block]:
+def classes(comparisons: Sequence[Comparison], extras: Extras) -> Iterator[Block]:
     leading = headline.leading(comparisons)
     lines = []
     for name, described in CLASSES.items():
@@ -111,16 +144,16 @@ def classes(comparisons: Sequence[Comparison]) -> Iterator[Block]:
         if len(with_steps(comparisons)) > 1:
             title += f": {leading.candidate!r} against {leading.baseline!r}"
         yield Heading(title, "classes")
-        yield costs.table(title, "Class (benchmarks)", lines, leading.method)
+        yield costs.table(title, "Class (benchmarks)", extras.added_to(lines, leading), leading.method)
+        if extras.limits:
+            yield note(costs.LIMIT_KEY)
 
 
-def own_jobs(comparisons: Sequence[Comparison]) -> Iterator[Block]:
-    lines = [
-        CostLine(wording.row_name(row), row, name)
-        for name, comparison in by_name(headline.peers(comparisons)).items()
-        for row in headline.benchmarks(comparison)
-        if row.own
-    ]
+def own_jobs(comparisons: Sequence[Comparison], extras: Extras) -> Iterator[Block]:
+    lines = []
+    for name, comparison in by_name(headline.peers(comparisons)).items():
+        own = [CostLine(wording.row_name(row), row, name) for row in headline.benchmarks(comparison) if row.own]
+        lines += extras.added_to(own, comparison)
     if lines:
         title = "Your own jobs"
         yield Heading(title, "own-jobs")
