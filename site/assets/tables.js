@@ -33,12 +33,19 @@ function patternsFor(typed) {
   return terms.map(patternFor);
 }
 
+// A CPU family's row is also found by the name of any of its products.
+function isSoldAs(row, typed) {
+  const name = plainWords(typed).join(" ");
+  return JSON.parse(row.dataset.patterns ?? "[]").some((pattern) => new RegExp(pattern).test(name));
+}
+
 function filter({ rows, texts, form }) {
   const fields = new FormData(form);
   const patterns = patternsFor(fields.get("filter"));
   const [verdict, workloadClass] = [fields.get("verdict"), fields.get("class")];
   rows.forEach((row, index) => {
-    const lacksWord = !patterns.every((pattern) => pattern.test(texts[index]));
+    const hasEveryWord = patterns.every((pattern) => pattern.test(texts[index]));
+    const lacksWord = !hasEveryWord && !isSoldAs(row, fields.get("filter"));
     const otherVerdict = verdict && verdictOf(row) && verdictOf(row) !== verdict;
     const otherClass = workloadClass && row.dataset.class !== workloadClass;
     const marked = fields.has("marked") && row.classList.contains("marked");

@@ -87,6 +87,8 @@ class Line(Struct, frozen=True, omit_defaults=True):
     """Further names that the filter finds it by."""
     workload_class: str | None = None
     """The title of its class, which the filter offers in a menu."""
+    patterns: Sequence[str] = ()
+    """The filter finds it by these too, as the finder does a `Choice`."""
 
 
 class Table(Struct, frozen=True, tag="table", omit_defaults=True):
@@ -124,7 +126,9 @@ class Choice(Struct, frozen=True):
     words: str = ""
     """Further names that it is found by."""
     patterns: Sequence[str] = ()
-    """Regular expressions in JavaScript's syntax, which are searched for in what was typed, in any letter case."""
+    """Regular expressions in JavaScript's syntax, which are searched for in the plain words that were typed."""
+    guesses: Sequence[str] = ()
+    """The same for incomplete names. The finder then offers the choice, and asks."""
 
 
 class Finder(Struct, frozen=True, tag="finder"):
