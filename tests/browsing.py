@@ -1,8 +1,12 @@
 """Opening pages in a real browser, and the checks that every page must pass."""
 
+import io
+import unicodedata
 from contextlib import contextmanager
 
-from support import CHECKOUT
+import pypdf
+
+from support import CHECKOUT, words
 
 DEVICES = {
     "desktop": {"viewport": {"width": 1280, "height": 800}, "color_scheme": "light"},
@@ -78,3 +82,14 @@ def column(table, name, rows="tr"):
 
 def names(table):
     return [text.strip().split("\n")[0] for text in table.locator("tbody tr:visible > th").all_inner_texts()]
+
+
+def filter_of(table):
+    """The form that stands above a table."""
+    return table.locator("xpath=preceding-sibling::form[1]")
+
+
+def printed(page, **options):
+    """The text of each sheet of paper, without its ligatures."""
+    sheets = pypdf.PdfReader(io.BytesIO(page.pdf(**{"format": "A4"} | options))).pages
+    return [words(unicodedata.normalize("NFKC", sheet.extract_text())) for sheet in sheets]

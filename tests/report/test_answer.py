@@ -93,7 +93,7 @@ def test_with_four_conditions_no_other_pair_passes_for_the_default_mitigations(b
     leading = headline.leading(comparisons)
     assert leading.baseline == (label or "mitigations=off")
     assert "site-default" not in {comparison.contrast for comparison in with_steps(comparisons)}
-    switched = sentences(runs, baseline=label)[1]
+    (switched,) = (sentence for sentence in sentences(runs, baseline=label) if sentence.startswith("On cn0"))
     assert "default" not in switched
     if baseline != "pti=off":
         assert {leading.baseline, leading.candidate} == {"protected", "mitigations=off"}
@@ -194,9 +194,9 @@ def test_a_vectors_study_says_whom_each_choice_exposes():
     runs = reported.switched_one_at_a_time(reported.VECTORS)
     (table,) = (block for block in summary.choices(compare(runs)) if isinstance(block, Table))
     rows = [[cell.spans[0].text for cell in line.cells] for line in table.lines]
-    assert [float(row[2].rstrip("%")) for row in rows] == pytest.approx([6.9, 10.7], abs=0.5)
-    assert "kernel" in rows[0][-1]
-    assert len(rows[1][-1]) > len(rows[0][-1])
+    assert [float(row[2].rstrip("%")) for row in rows] == pytest.approx([10.7, 6.9], abs=0.5)
+    assert "kernel" in rows[1][-1]
+    assert len(rows[0][-1]) > len(rows[1][-1])
     assert "costliest of 2 comparisons" in sentences(runs)[1]
 
 

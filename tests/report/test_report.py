@@ -1,102 +1,25 @@
 """The report, built by real Hugo and opened from disk in a real browser, on a desktop and on a phone."""
 
-import io
 import json
 import re
-import unicodedata
-from contextlib import ExitStack
-from functools import cache
 
-import pypdf
 import pytest
 
 import browsing
 import reported
 from browsing import column, names
-from invented import OFF, ON, around, boot_run, live_run, save
+from invented import save
 from mitpack.compare.compare import compare
 from mitpack.estimate.impact import impact
-from mitpack.records.estimate import Workload
-from mitpack.report.report import write_report
+from reported import MIX, NASTY, STUDIES, mixed
 from support import words
-
-NASTY = '<script>alert(1)</script><img src="x"> {{< shortcode >}} {{ .Site }} **b**'
-MIX = [Workload(place="mix", benchmark="build/link", share=1)]
-
-
-def mixed():
-    """One boot a side with one large cost, hostile names, and a live run."""
-    before = {"slow": around(1), "same-10": around(10), "quick": around(9), NASTY: [1]}
-    after = {"slow": around(4), "same-10": around(10), "quick": around(8.1), NASTY: [1.01]}
-    return [
-        boot_run("off", before, observed=OFF),
-        boot_run(NASTY, after, observed=ON, settings={"BIOS": NASTY}),
-        live_run([(1, 2), (1, 2.1), (1, 2.05)]),
-    ]
-
-
-STUDIES = {
-    "all": lambda: reported.with_own_job(reported.study()),
-    "provisional": lambda: reported.study(boots=1),
-    "update": lambda: reported.update({"io": 5}),
-    "each": lambda: reported.switched_one_at_a_time(reported.EACH),
-    "mixed": mixed,
-}
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    """Each report is built once."""
-
-    @cache
-    def build(name):
-        runs = STUDIES[name]()
-        comparisons = compare(runs)
-        impacts = [impact(comparisons[0], MIX, 900)] if name == "all" else []
-        return write_report(comparisons, tmp_path_factory.mktemp(name), runs=runs, impacts=impacts)
-
-    return build
-
-
-@pytest.fixture(params=browsing.DEVICES)
-def device(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def visit(browser, built, tmp_path_factory):
-    """Opens a report. A new tab is slow to open, so there is one for each device."""
-    with ExitStack() as opened:
-
-        @cache
-        def tab(device, scripts):
-            within = tmp_path_factory.getbasetemp().as_uri()
-            return opened.enter_context(browsing.tab(browser, device, within, java_script_enabled=scripts))
-
-        def open_report(name, device="desktop", scripts=True):
-            page = tab(device, scripts)
-            page.emulate_media(media="null")
-            page.set_viewport_size(browsing.DEVICES[device]["viewport"])
-            page.goto(built(name).as_uri())
-            return page
-
-        yield open_report
 
 
 def benchmarks(page):
     return page.get_by_role("table", name="Cost of each benchmark").first
 
 
-def printed(page, paper="A4"):
-    return pypdf.PdfReader(io.BytesIO(page.pdf(format=paper, page_ranges="1-2"))).pages
-
-
-def text_of(sheet):
-    """Without its ligatures."""
-    return words(unicodedata.normalize("NFKC", sheet.extract_text()))
-
-
-@pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.parametrize("name", [name for name in STUDIES if name != "whole pack"])
 def test_each_kind_of_report_fits_and_is_accessible(visit, device, name):
     page = visit(name, device)
     assert not browsing.overflows(page)
@@ -148,64 +71,16 @@ def test_with_several_comparisons_each_cost_stands_beside_what_it_protects(visit
         assert flaw in sentence
 
 
-@pytest.mark.parametrize(("name", "paper"), [("all", "A4"), ("all", "Letter"), ("provisional", "A4"), ("each", "A4")])
-def test_the_first_printed_page_stands_alone(visit, name, paper):
-    page = visit(name)
-    first, second, *_ = printed(page, paper)
-    assert first.mediabox.width < first.mediabox.height
-    wanted = [page.inner_text("h1").splitlines()[0], "190 GiB", "A cost is percent more time", "Kernel microbenchmarks"]
-    wanted += [*page.locator(".first-page h2").all_inner_texts(), *page.locator(".tiles strong").all_inner_texts()]
-    assert [part for part in wanted if part not in text_of(first)] == []
-    assert text_of(second).startswith(page.inner_text(".comparison h2"))
-
-
-def test_both_sides_values_stay_on_paper_and_on_a_phone(visit):
-    page = visit("each", "phone")
-    values = [column(benchmarks(page), side)[0] for side in ("Baseline", "Candidate")]
-    assert values == ["124 ns", "160 ns"]
-    assert benchmarks(page).locator("[data-name=Baseline]").first.is_visible()
-    assert "124 ns 160 ns" in text_of(printed(page)[1])
-    for width in (1000, 1220):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert not browsing.overflows(page)
-    page.emulate_media(media="print")
-    page.set_viewport_size({"width": 688, "height": 800})  # What the margins leave of A4.
-    assert not browsing.overflows(page)
-    assert browsing.broken_words(page) == []
-
-
 def test_one_class_can_be_looked_at_alone_and_sorted(visit, device):
     page = visit("all", device)
     page.locator("select[name=class]").first.select_option("High-energy physics")
     assert {name.partition("/")[0] for name in names(benchmarks(page))} == {"hep", "geant4"}
-    assert {name.partition("/")[0] for name in names(page.get_by_role("table", name="Every trial"))} == {
-        "hep",
-        "geant4",
-    }
-    page.locator("select[name=class]").last.select_option("")
+    assert "hpc/hpl" in names(page.get_by_role("table", name="Every trial"))
+    page.locator("select[name=class]").first.select_option("")
     benchmarks(page).get_by_role("button", name="Cost").click()
     costs = [float(text.rstrip("%")) for text in column(benchmarks(page), "Cost")]
     assert costs == sorted(costs)
     assert len(costs) > 20
-
-
-def test_a_benchmarks_name_leads_to_its_trials(visit, device):
-    page = visit("all", device)
-    benchmarks(page).get_by_role("link", name="hpc/hpl").first.click()
-    row = page.locator("tr:target")
-    assert row.locator("th").inner_text() == "hpc/hpl"
-    assert (
-        row.locator(".dots").get_attribute("d").count("M") == int(row.locator("[data-name=Trials]").inner_text()) == 15
-    )
-
-
-def test_medians_sort_as_numbers_and_a_typed_number_finds_names(visit, device):
-    page = visit("mixed", device)
-    trials = page.get_by_role("table", name="Every trial")
-    trials.get_by_role("button", name="Median").click()
-    assert column(trials, "Median")[-4:] == ["8.10 s", "9.00 s", "10.0 s", "10.0 s"]
-    page.get_by_label("Filter").first.fill("10")
-    assert names(benchmarks(page)) == ["same-10"]
 
 
 def test_the_keyboards_focus_stays_visible(visit, device):
