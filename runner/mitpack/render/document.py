@@ -296,3 +296,5 @@ class Frame(Struct, frozen=True):
     footer: Sequence[Span]
     method_page: str = "method/index.html"
     """The page that says what the verdicts mean. It is empty where each page says that itself."""
+    style_sheet: str = ""
+    """The address of a copy of style.css. It is empty where each page must stand alone."""
