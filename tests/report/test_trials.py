@@ -77,7 +77,9 @@ def test_a_link_works_after_either_table_was_filtered(visit, device):
     assert browsing.names(costs) == ["hpc/hpl"]
 
     assert row.locator(".dots").get_attribute("d").count("M") == int(row.locator("summary").inner_text()) == 15
+    closed = row.locator("summary").bounding_box()
     row.locator("summary").click()
+    assert device == "phone" or row.locator("summary").bounding_box() == closed
     assert list(by_boot(row.locator("p").inner_text())) == ["cn0, boot 1", "cn0, boot 4", "cn0, boot 5"]
     assert not browsing.overflows(page)
 
