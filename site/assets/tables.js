@@ -22,9 +22,13 @@ function verdictOf(row) {
 function patternFor(term) {
   const literal = term.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
   const spacedFreely = literal.replace(/(?<=[a-z])[\s-]*(?=\d)/g, "[ -]?");
-  const start = /^\d/.test(term) ? String.raw`(?<![\d+]|\d\.|[\s[]-)` : "";
-  const end = /\d$/.test(term) ? String.raw`(?!\d)` : "";
-  return new RegExp(start + spacedFreely + end, "i");
+  const [startsWithDigit, endsWithDigit] = [/^\d/.test(term), /\d$/.test(term)];
+  let pattern = spacedFreely;
+  if (startsWithDigit) pattern = String.raw`(?<![\d+]|\d\.|[\s[]-)${pattern}`;
+  // "zen 3" is no part of "Ryzen 3".
+  if (endsWithDigit && /^[a-z]/.test(term)) pattern = `(?<![a-z])${pattern}`;
+  if (endsWithDigit) pattern = String.raw`${pattern}(?!\d)`;
+  return new RegExp(pattern, "i");
 }
 
 // A row must have every word. One or two digits belong to the word before them, as in "zen 3".

@@ -64,8 +64,6 @@ class Column(Struct, frozen=True, omit_defaults=True):
     numeric: bool = False
     page_only: bool = False
     """The terminal and Markdown have no room for it."""
-    named: bool = False
-    """It holds names. A number that is typed into the filter is looked for only there, and in the first column."""
 
 
 class Cell(Struct, frozen=True, omit_defaults=True):
@@ -181,11 +179,6 @@ class Meanings(Struct, frozen=True, tag="meanings"):
     pairs: Sequence[tuple[str, str]]
 
 
-class Filters(Struct, frozen=True, tag="filters"):
-    judged: bool
-    """Whether the rows have verdicts."""
-
-
 class Fold(Struct, frozen=True, tag="fold"):
     """Details that a page shows on request."""
 
@@ -204,7 +197,7 @@ class Section(Struct, frozen=True, tag="section", omit_defaults=True):
 
 TextBlock = Heading | Paragraph | Items | Facts | Changes | Table | Command
 """What the terminal and Markdown show too."""
-Block = TextBlock | Tiles | Finder | SideBySide | Charts | Prose | Verdicts | Meanings | Filters | Fold | Section
+Block = TextBlock | Tiles | Finder | SideBySide | Charts | Prose | Verdicts | Meanings | Fold | Section
 
 
 def cell(text: str, href: str | None = None, *, key: float | None = None, below: str = "") -> Cell:
