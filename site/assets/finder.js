@@ -1,38 +1,58 @@
-// A search box that leads to one of the pages in its list.
+// A search box that leads to one of the pages in its list. It opens a page only if the name can mean no other.
+
+// host/products.py does the same.
 function plainWords(text) {
-  const withoutMarks = text.toLowerCase().replace(/\((r|tm)\)|[®™]/g, " ");
-  return withoutMarks.split(/\s+/).filter(Boolean);
+  const words = text.toLowerCase().replace(/\((r|tm)\)/g, " ").match(/[a-z0-9]+/g) ?? [];
+  return words.filter((word) => word !== "cpu" && word !== "processor");
 }
 
-// A pattern knows a product's number, so it is surer than a word.
+// The start of a word is enough, but the start of a number is another number.
+function hasWordLike(choice, typedWord) {
+  if (/\d/.test(typedWord)) return choice.words.includes(typedWord);
+  return choice.words.some((word) => word.startsWith(typedWord));
+}
+
 function choicesFor(typed, choices) {
   const words = plainWords(typed);
-  if (words.length === 0) return [];
-  const byPattern = choices.filter((choice) => choice.patterns.some((pattern) => pattern.test(words.join(" "))));
-  if (byPattern.length > 0) return byPattern;
-  return choices.filter((choice) => words.every((word) => choice.words.includes(word)));
+  const fits = (pattern) => pattern.test(words.join(" "));
+  if (words.length === 0) return { matches: [], isSure: false };
+  const named = choices.filter((choice) => choice.patterns.some(fits));
+  const possible = choices.filter((choice) => named.includes(choice) || choice.guesses.some(fits));
+  if (possible.length > 0) return { matches: possible, isSure: named.length === 1 && possible.length === 1 };
+  return { matches: choices.filter((choice) => words.every((word) => hasWordLike(choice, word))), isSure: false };
+}
+
+function adviceOn(typed, { matches, isSure }) {
+  if (isSure || !typed.trim()) return "";
+  if (matches.length === 1) return "Is it this one? To be sure, type the whole model name that lscpu prints.";
+  if (matches.length > 1) return "Which one is it? To be sure, type the whole model name that lscpu prints.";
+  return "This name is not known here. Type the whole model name that lscpu prints, or choose from the whole list.";
+}
+
+function readChoice(item) {
+  const expressions = (list) => JSON.parse(list).map((pattern) => new RegExp(pattern));
+  return {
+    item,
+    words: plainWords(`${item.textContent} ${item.dataset.words}`),
+    patterns: expressions(item.dataset.patterns),
+    guesses: expressions(item.dataset.guesses),
+  };
 }
 
 function setUpFinder(finder) {
   const form = finder.querySelector("form");
   const [input, found, message] = ["input", ".found", "output"].map((selector) => form.querySelector(selector));
-  const choices = [...finder.querySelectorAll("details li")].map((item) => ({
-    item,
-    words: plainWords(`${item.textContent} ${item.dataset.words}`).join(" "),
-    patterns: JSON.parse(item.dataset.patterns).map((pattern) => new RegExp(pattern, "i")),
-  }));
+  const choices = [...finder.querySelectorAll("details li")].map(readChoice);
   input.addEventListener("input", () => {
-    const matches = choicesFor(input.value, choices);
-    found.replaceChildren(...matches.map((choice) => choice.item.cloneNode(true)));
-    const missed = input.value.trim() && matches.length === 0;
-    message.value = missed ? "Nothing has this name. Type less of it, or choose from the whole list." : "";
+    const answer = choicesFor(input.value, choices);
+    found.replaceChildren(...answer.matches.map((choice) => choice.item.cloneNode(true)));
+    message.value = adviceOn(input.value, answer);
   });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const links = found.querySelectorAll("a");
-    // With several, the first is only a guess, and the reader chooses.
-    if (links.length === 1) links[0].click();
-    else links[0]?.focus();
+    const first = found.querySelector("a");
+    if (choicesFor(input.value, choices).isSure) first.click();
+    else first?.focus();
   });
   finder.querySelector("details").open = false;
   form.hidden = false;

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import msgspec
 
+from mitpack.host.products import family_sold_as
 from mitpack.records.host import Cpu
 
 Fields = dict[str, list[str]]
@@ -74,12 +75,19 @@ def family(arch: str, vendor: str, ids: Ids) -> str:
     return "-".join([vendor, *(f"{part:x}" for part in ids[:2])])
 
 
+def _makers(name: str) -> list[tuple[str, str]]:
+    """The architecture and the vendor under which a family is listed."""
+    return [
+        (arch, vendor)
+        for arch, vendors in _table().families.items()
+        for vendor, families in vendors.items()
+        if name in families
+    ]
+
+
 def architecture(name: str) -> str | None:
     """Of a listed family."""
-    for arch, vendors in _table().families.items():
-        if any(name in families for families in vendors.values()):
-            return arch
-    return None
+    return next((arch for arch, _ in _makers(name)), None)
 
 
 def _matches(pattern: str, ids: Ids) -> bool:
@@ -117,44 +125,10 @@ def _ids(fields: Fields) -> tuple[str, str, list[Ids]]:
     return arch, "unknown", []
 
 
-_SCALABLE = r"(?:bronze|silver|gold|platinum) \d"
-# The first match wins.
-_NAMES = {
-    "intel": {
-        "ivybridge": r"e[357]-\d{4}[a-z]? ?v2",
-        "haswell": r"e[357]-\d{4}[a-z]? ?v3",
-        "broadwell": r"e[357]-\d{4}[a-z]? ?v4",
-        "sandybridge": r"e5-\d{4}",
-        "westmere": r"xeon (?:cpu )?[elwx]56\d\d",
-        "nehalem": r"xeon (?:cpu )?[elwx][57]5\d\d",
-        "skylake": rf"{_SCALABLE}1\d\d",
-        "cascadelake": rf"{_SCALABLE}2\d\d",
-        "cooperlake": rf"{_SCALABLE}3\d\dh",
-        "icelake": rf"{_SCALABLE}3\d\d",
-        "sapphirerapids": rf"{_SCALABLE}4\d\d",
-        "emeraldrapids": rf"{_SCALABLE}5\d\d",
-        "graniterapids": r"xeon 6\d{3}p",
-        "sierraforest": r"xeon 67\d\de",
-        "knightslanding": r"phi (?:cpu )?72\d0",
-    },
-    "amd": {
-        "k10": r"opteron [46]1\d\d",
-        "bulldozer": r"opteron [46]2\d\d",
-        "piledriver": r"opteron [46]3\d\d",
-        "zen1": r"epyc 7\w\w1",
-        "zen2": r"epyc 7\w\w2",
-        "zen3": r"epyc 7\w\w3",
-        "zen4": r"epyc [89]\w\w4",
-        "zen5": r"epyc 9\w\w5",
-    },
-}
-
-
 def from_name(model: str) -> Cpu:
-    """A name that isn't listed, such as a family's own, is a family by itself."""
-    plain = " ".join(re.sub(r"\((?:r|tm)\)|[®™]|processor", " ", model.lower()).split())
-    for vendor, families in _NAMES.items():
-        for family, pattern in families.items():
-            if re.search(rf"\b{pattern}", plain):
-                return Cpu(arch="x86_64", vendor=vendor, family=family, model=model)
-    return Cpu(arch="unknown", vendor="unknown", family=" ".join(model.lower().split()), model=model)
+    """A name that products.toml doesn't know is a family by itself."""
+    name = family_sold_as(model)
+    if name is None:
+        return Cpu(arch="unknown", vendor="unknown", family=" ".join(model.lower().split()), model=model)
+    arch, vendor = _makers(name)[0]
+    return Cpu(arch=arch, vendor=vendor, family=name, model=model)
