@@ -98,7 +98,8 @@ def adapted(words, folder):
     return [*words, *SHORTENED.get(words[0], []), *own]
 
 
-@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
+# tests/site/test_submit_page.py follows the last page.
+@pytest.mark.parametrize("page", list(filter(commands, PAGES[:-1])), ids=lambda page: page.name)
 def test_a_pages_commands_run_in_order(mitpack, page):
     furnish(mitpack.folder, page)
     for words in commands(page):
