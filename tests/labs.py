@@ -132,6 +132,10 @@ def each(runs, **changes):
     return [replace(run, **changes) for run in runs]
 
 
+def with_kernel(run, release):
+    return replace(run, hosts=tuple(replace(host, settings={"kernel release": release}) for host in run.hosts))
+
+
 def public(name, runs, **about):
     lab = name.partition("/")[0]
     allowed = AllowList(runs, Pseudonyms(b"key", lab), pack_benchmarks(), [])

@@ -49,6 +49,8 @@ def visit(browser, public, address):
                 tabs[device, scripts] = opened.enter_context(tab)
             if path == "machine":
                 path = f"{min(public.glob('history/lab-1/*')).relative_to(public)}/"
+            if path == "pool":
+                path = f"{min(public.glob('families/haswell/pooled/*')).relative_to(public)}/"
             tabs[device, scripts].goto(address + path)
             return tabs[device, scripts]
 

@@ -66,7 +66,7 @@ def test_one_trial_in_five_that_takes_ten_times_as_long_is_pooled_as_180_percent
     pooled = [each for each in figures(public, "pooled") if each["family"] == "haswell"]
     for each in pooled:
         assert (round(each["cost_pct"], -1), each["verdict"], each["stalling"]) == (180, "slower", True)
-    assert len(pooled) == 2
+    assert len(pooled) == 1
     for page in ("index.html", "families/haswell/index.html", "benchmarks/kernel/null-syscall/index.html"):
         assert "slower stalls" in text_of(public, page)
     assert "] stalls" in text_of(public, "families/haswell/history.html")
@@ -74,10 +74,13 @@ def test_one_trial_in_five_that_takes_ten_times_as_long_is_pooled_as_180_percent
     assert 'id="stalls"' in (public / "method/index.html").read_text()
 
 
-@pytest.mark.parametrize("study", ["a/broken", "a/flaky"])
-def test_failures_on_one_side_mark_the_benchmark_and_its_class(public, study):
+@pytest.mark.parametrize(("study", "family"), [("a/broken", "zen2"), ("a/flaky", "zen3")])
+def test_failures_on_one_side_mark_the_benchmark_and_its_class(public, study, family):
     marks = {each["benchmark"]: each["marks"] for each in figures(public, "results") if each["study"] == study}
-    assert marks == {None: ["failed trials"], "kernel/read": ["failed trials"], "kernel/null-syscall": []}
+    # The download has no mean of a class in which only one benchmark has a cost.
+    of_class = {None: ["failed trials"]} if study == "a/flaky" else {}
+    assert marks == of_class | {"kernel/read": ["failed trials"], "kernel/null-syscall": []}
+    assert "Kernel microbenchmarks Invented a failed trials" in text_of(public, f"families/{family}/index.html")
 
 
 def test_a_benchmark_that_always_fails_on_one_side_keeps_its_line(public):

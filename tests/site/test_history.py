@@ -11,11 +11,11 @@ from mitpack.compare.compare import DEFAULT_METHOD
 from mitpack.compare.pooling import pool
 from mitpack.records.contrast import Contrast
 from mitpack.render.document import Charts, Table, plain
-from mitpack.site import benchmarks, families, history, names
+from mitpack.site import benchmarks, families, history, machines, names, pools
 from mitpack.site.occasions import occasions
 from mitpack.site.results import findings
-from mitpack.site.submission import list_of_submissions, submission_pages
-from mitpack.submit.validation import Compared, comparisons_of
+from mitpack.site.submission import list_of_submissions
+from mitpack.submit.validation import comparisons_of
 
 
 def found_in(submission):
@@ -51,7 +51,7 @@ def test_nightly_runs_are_charted_with_their_changes_marked():
     nights = [run for seed in (28, 29, 30, 31) for run in labs.each(labs.study_runs(seed, boots=1), pack=pack)]
     submission = labs.public("lab/nightly", nights)
     dated = occasions(submission)
-    (page,) = history.machine_pages(dated[0].machine, dated, {submission.name: found_in(submission)})
+    (page,) = machines.machine_pages(dated[0].machine, dated, {submission.name: found_in(submission)})
     assert [line[:2] + line[3:4] for line in texts(blocks(page, Table)[0])] == [
         ["2026-01-29", "6.0.0", ""],
         ["2026-01-30", "6.0.0", ""],
@@ -68,21 +68,35 @@ def test_a_familys_history_has_cost_by_kernel_and_microcode():
         labs.public(f"lab/s{seed}", labs.study_runs(seed, costs=labs.COSTS | {"kernel": cost}))
         for seed, cost in [(300, 20), (270, 60)]
     ]
-    page = history.family_history("haswell", {each.name: found_in(each) for each in submitted})
+    (page,) = history.family_history("haswell", {each.name: found_in(each) for each in submitted})
     (table,) = blocks(page, Table)
     assert [column.name for column in table.columns][:2] == ["Date and lab", "Kernel and microcode"]
     lines = texts(table)
     costs = [(line[1], round(float(line[-1].rstrip("%")), -1)) for line in lines]
-    assert costs == [("6.10.0 0x49", 20), ("6.9.0 0x49", 60)]
-    assert [label for _, label in blocks(page, Charts)[0].charts[-1].x_ticks] == ["6.9", "6.10"]
+    assert costs == [("6.10.0", 20), ("6.9.0", 60)]
+    assert [kernel for _, (_, kernel) in blocks(page, Charts)[0].charts[-1].x_ticks] == ["6.9.0", "6.10.0"]
 
 
-def test_many_trials_get_pages_of_their_own(monkeypatch):
-    monkeypatch.setattr("mitpack.site.submission._MOST_STRIPS", 3)
-    submission = labs.public("lab/s", labs.study_runs(1))
-    own, trials = submission_pages(Compared(submission, comparisons_of(submission)), found_in(submission), [], [])
-    assert own.blocks[-1].spans[0].href == trials.path == "studies/lab/s/trials.html"
-    assert len(blocks(trials, Table)[0].lines) == 4
+def test_a_machines_times_are_charted_in_a_sensible_unit():
+    def in_seconds(run):
+        trials = [replace(each, samples=(replace(each.samples[0], value=9.98e-8),)) for each in run.trials]
+        metric = replace(run.benchmarks[0].metrics[0], unit="s")
+        return replace(run, trials=tuple(trials), benchmarks=(replace(run.benchmarks[0], metrics=(metric,)),))
+
+    runs = [in_seconds(run) for seed in (1, 2) for run in labs.study_runs(seed, names=labs.FEW[:1])]
+    submission = labs.public("lab/s", runs)
+    dated = occasions(submission)
+    (page,) = machines.machine_pages(dated[0].machine, dated, {submission.name: found_in(submission)})
+    chart = blocks(page, Charts)[-1].charts[0]
+    assert (chart.title, chart.y_ticks[-1][1]) == ("kernel/null-syscall: ns, lower is better", "100")
+
+
+def test_the_invented_control_loop_does_not_move_with_the_mitigations():
+    (comparison,) = comparisons_of(labs.public("lab/s", labs.study_runs(1, names=("kernel/control", "kernel/read"))))
+    assert {row.benchmark: row.verdict for row in comparison.rows} == {
+        "kernel/control": "no-change",
+        "kernel/read": "slower",
+    }
 
 
 @pytest.fixture(scope="module")
@@ -108,14 +122,17 @@ def test_no_page_grows_with_the_number_of_submissions(crowd):
     entries, submissions = crowd
     first = [entry for entry in entries if entry.benchmark == entries[0].benchmark]
     listing = list(list_of_submissions(submissions))
+    histories = list(history.family_history("haswell", submissions))
     pages = [
         families.family_page("haswell", entries, submissions),
-        history.family_history("haswell", submissions),
+        *histories,
+        *pools.pool_pages(first, submissions),
         *benchmarks.benchmark_pages(first, submissions),
         *listing,
     ]
     assert max(len(msgspec.json.encode(page)) for page in pages) < 330_000
-    assert sum(len(table.lines) for page in listing for table in blocks(page, Table)) == 1200
+    for paged in (listing, histories):
+        assert sum(len(table.lines) for page in paged for table in blocks(page, Table)) == 1200
 
 
 def test_a_shortened_page_keeps_every_class_that_the_front_page_links_to(crowd):

@@ -1,6 +1,5 @@
 """The site's pages, as a reader finds them in a browser."""
 
-import csv
 import json
 import re
 import zipfile
@@ -9,14 +8,14 @@ from urllib.parse import urldefrag
 import pytest
 
 import browsing
-from site_pages import REPOSITORY, assert_whole, by_benchmark
+from site_pages import assert_whole, by_benchmark
 from support import words
 
 KINDS = [
     *("", "contrasts/microcode/", "families/haswell/", "families/zen3/", "benchmarks/", "benchmarks/hpc/hpl/"),
     *("studies/", "studies/lab-1/study-1/", "studies/oak-ridge/cug-2018/", "studies/mitpack-developers/ssbd-zen3/"),
     "studies/atlas/hs06-2018/",
-    *("side-by-side/", "families/zen5/"),
+    *("side-by-side/", "families/zen5/", "downloads/", "pool"),
     *("history/", "machine", "method/", "submit/", "families/cascadelake/", "families/haswell/history.html"),
 ]
 
@@ -95,28 +94,30 @@ def test_a_figure_that_is_not_pooled_has_its_interval(visit, device):
 
 
 def test_a_labs_figure_says_how_many_boots_stand_on_each_side(visit, device):
-    line = by_benchmark(visit("families/haswell/", device)).locator("tr", has_text="Invented lab-0").first
+    line = by_benchmark(visit("families/haswell/", device)).locator("tr", has_text="Invented lab-1").first
     assert "3 boots per side" in line.inner_text()
 
 
-def test_every_line_of_a_download_has_its_date_cpu_kernel_and_lab(public):
-    sheets = [
-        public / "figures.csv",
-        public / "studies/lab-0/study-0/comparisons.csv",
-        min(public.glob("history/*/*/*.csv")),
-    ]
-    for path in sheets:
-        lines = list(csv.DictReader(path.read_text().splitlines()))
-        assert all(line[name] for line in lines for name in ("date", "cpu", "kernel", "lab"))
-        first = next(line for line in lines if line["lab"] == "Invented lab-0")
-        assert [first[name] for name in ("date", "cpu", "kernel")] == ["2026-01-01", "A haswell CPU", "6.0.0"]
+def test_under_a_path_prefix_every_page_of_the_menu_opens_with_its_style_and_scripts(visit, address):
+    page = visit("families/haswell/")
+    page.get_by_role("link", name="Pooled", exact=True).first.click()
+    menu = page.get_by_role("navigation", name="Site").get_by_role("link")
+    for name in menu.all_inner_texts():
+        menu.get_by_text(name, exact=True).click()
+        page.locator("nav [aria-current]", has_text=name).wait_for()
+        page.wait_for_load_state()
+        assert page.url.startswith(address)
+        assert page.evaluate("getComputedStyle(document.body).maxWidth") != "none"
+        assert page.evaluate("typeof plainWords") == "function"
+    page = visit("downloads/")
+    for name in ("CSV", "JSON"):
+        link = page.locator("main").get_by_role("link", name=name).evaluate("link => link.href")
+        assert page.request.get(link).ok
 
 
-def test_the_submit_page_can_be_followed_to_the_end(visit):
-    text = words(visit("submit/").inner_text("main"))
-    assert f"{REPOSITORY}/releases/latest/download/mitpack.sif" in text
-    for subject in ("each boot measures for up to", "Restore the protection", "CC BY 4.0", "have to be a release"):
-        assert subject in text
+def test_a_kernel_that_a_publication_states_is_in_the_history(visit):
+    row = visit("families/icelake/history.html").locator("tr", has_text="ice-lake-2021")
+    assert row.locator("[data-name='Kernel and microcode']").inner_text().strip() == "5.11"
 
 
 def test_a_publication_stands_under_its_authors_name_with_its_address(visit):

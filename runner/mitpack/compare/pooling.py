@@ -195,6 +195,7 @@ def _judged(group: Mapping[Entry, ByLab], method: Method) -> Iterator[Pooled]:
             verdict=verdict,
             stalling=any(result.stalling for result in results),
             labs=tuple(sorted(labs)),
+            lab_costs_pct=tuple(statistics.percent(_of_lab(labs[lab])) for lab in sorted(labs)),
             provisional_labs=len({result.lab for result in results if result.provisional}),
             submissions=tuple(sorted({result.submission for result in results})),
             benchmarks=tuple(sorted({result.benchmark for result in results if result.benchmark})),

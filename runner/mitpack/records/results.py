@@ -83,3 +83,5 @@ class Pooled(Entry, frozen=True, kw_only=True):
     benchmarks: tuple[str, ...] = ()
     """Each of the labs ran all of these."""
     submissions: tuple[str, ...] = ()
+    lab_costs_pct: tuple[float, ...] = ()
+    """What each of `labs` brought into the pool: the mean over its studies."""

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from msgspec.structs import replace
+
 from mitpack.records.contrast import Contrast
-from mitpack.records.results import Entry, Result
+from mitpack.records.results import Entry, Pooled, Result
 from mitpack.render.document import (
     Block,
     Cell,
@@ -18,10 +20,12 @@ from mitpack.render.document import (
     note,
     paragraph,
 )
-from mitpack.site import costs, names
-from mitpack.site.costs import Forest, Submissions, trends
+from mitpack.site import costs, forest, names
+from mitpack.site.costs import Submissions
+from mitpack.site.forest import Forest
 from mitpack.site.names import family_title
 from mitpack.site.paging import paged_table
+from mitpack.site.trends import trends
 from mitpack.submit.validation import pack_benchmarks
 
 _MOST_LINES = 160
@@ -54,19 +58,25 @@ def _trends(benchmark: str, entries: Sequence[Entry], submissions: Submissions) 
 
 def _benchmark_page(benchmark: str, entries: Sequence[Entry], submissions: Submissions) -> Page:
     def body(contrast: Contrast, of_contrast: list[Entry], room: int) -> Iterator[Block]:
-        table = Forest(
-            label=names.contrast_name(contrast),
-            heading="CPU family",
-            naming=costs.by_family,
-            most_lines=max(room, _FEWEST_LINES),
-        )
-        return table.blocks(sorted(of_contrast, key=lambda entry: family_title(entry.family)), submissions)
+        """The pooled families stand together, so that no single results come between them when they are sorted."""
+        title = names.contrast_name(contrast)
+        ordered = sorted(of_contrast, key=lambda entry: family_title(entry.family))
+        pools = {costs.work(entry) for entry in ordered if isinstance(entry, Pooled)}
+        table = Forest(label=title, heading="CPU family", naming=forest.by_family, most_lines=max(room, _FEWEST_LINES))
+        if pools:
+            yield from table.blocks([entry for entry in ordered if costs.work(entry) in pools], submissions)
+        others = [entry for entry in ordered if costs.work(entry) not in pools]
+        if pools and others:
+            yield Heading("Not pooled", minor=True)
+            table = replace(table, label=f"{title}, not pooled")
+        if others:
+            yield from table.blocks(others, submissions)
 
     path = names.benchmark_page(benchmark)
     blocks: list[Block] = []
     if summary := _summary(benchmark, entries, submissions):
         blocks.append(paragraph(summary, "lead"))
-    blocks += costs.by_contrast(path, entries, body, _MOST_LINES)
+    blocks += forest.by_contrast(entries, body, _MOST_LINES)
     blocks += _trends(benchmark, entries, submissions)
     return Page(path, benchmark, blocks)
 
@@ -80,7 +90,7 @@ def benchmark_pages(entries: Sequence[Entry], submissions: Submissions) -> Itera
         labs = len(costs.labs(own))
         cells = [
             cell(benchmark, names.benchmark_page(benchmark), below=_summary(benchmark, own, submissions)),
-            Cell([costs.by_class(own[0])]),
+            Cell([forest.by_class(own[0])]),
             cell(str(families), key=families),
             cell(str(labs), key=labs),
         ]

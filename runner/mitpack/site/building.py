@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -11,24 +12,24 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from mitpack import __version__
+from mitpack import __version__, pack
 from mitpack.compare.compare import DEFAULT_METHOD
 from mitpack.compare.pooling import pool
 from mitpack.errors import InputError
 from mitpack.files import read_fact, writing
 from mitpack.host.family_facts import family_facts
+from mitpack.host.products import products
 from mitpack.records.results import Entry
 from mitpack.records.submission import Problem, Repository
 from mitpack.render import hugo
 from mitpack.render.document import Frame, Page, Prose, Span
-from mitpack.site import benchmarks, costs, downloads, families, front, guide, history, names
+from mitpack.site import benchmarks, costs, downloads, families, front, guide, history, machines, names, pools
 from mitpack.site.cache import Cache, Contribution
 from mitpack.site.costs import Submissions
-from mitpack.site.names import products
 from mitpack.site.occasions import Machine, Occasion, occasions
 from mitpack.site.results import findings
 from mitpack.site.side_by_side import side_by_side_page
-from mitpack.site.submission import list_of_submissions, submission_pages, write_downloads
+from mitpack.site.submission import list_of_submissions, submission_page, write_downloads
 from mitpack.storage.writing import OUTPUT_REMEDY
 from mitpack.submit import folders
 from mitpack.submit.folders import repository
@@ -46,6 +47,7 @@ _FRAME = Frame(
         Span("Benchmarks", names.BENCHMARKS),
         Span("Submissions", names.SUBMISSIONS),
         Span("History", names.HISTORY),
+        Span("Downloads", names.DOWNLOADS),
         Span("Method", names.METHOD),
         Span("Submit", names.SUBMIT),
     ],
@@ -55,6 +57,7 @@ _FRAME = Frame(
         Span("and"),
         Span("CSV", names.ALL_FIGURES),
     ],
+    style_sheet="style.css",
 )
 
 
@@ -80,14 +83,14 @@ class Built(Struct, frozen=True):
     pages: int = 0
 
 
-def _computed(source: Path, checked: Checked, builder: _Builder) -> tuple[Contribution, list[Page]]:
+def _computed(source: Path, checked: Checked, builder: _Builder) -> tuple[Contribution, Page]:
     assert checked.submission
     compared = Compared(checked.submission, checked.comparisons)
     found = findings(checked.submission, checked.comparisons)
     dated = occasions(checked.submission)
     links = write_downloads(source, compared, builder.stage, builder.repository)
-    pages = submission_pages(compared, found, sorted({each.machine for each in dated}), links)
-    return Contribution(checked.digests, found, dated), pages
+    page = submission_page(compared, found, sorted({each.machine for each in dated}), links)
+    return Contribution(checked.digests, found, dated), page
 
 
 def _build_batch(builder: _Builder, sources: Sequence[Path]) -> _Batch:
@@ -104,8 +107,8 @@ def _build_batch(builder: _Builder, sources: Sequence[Path]) -> _Batch:
                 batch.problems += checked.problems
                 batch.digests += checked.digests
                 continue
-            contribution, own_pages = _computed(source, checked, builder)
-            pages += own_pages
+            contribution, page = _computed(source, checked, builder)
+            pages.append(page)
             if key:
                 new[key] = contribution
         batch.contributions.append(contribution)
@@ -122,11 +125,11 @@ def _build_batch(builder: _Builder, sources: Sequence[Path]) -> _Batch:
 def _build_machines(by_machine: dict[Machine, list[Occasion]], submissions: Submissions, stage: Path) -> None:
     def pages() -> Iterator[Page]:
         for machine, dated in by_machine.items():
-            path = stage / history.sheet_of(machine)
+            path = stage / machines.sheet_of(machine)
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(history.machine_sheet(machine, dated, submissions), encoding="utf-8")
-            yield from history.machine_pages(machine, dated, submissions)
-        yield from history.history_index(by_machine, submissions)
+            path.write_text(machines.machine_sheet(machine, dated, submissions), encoding="utf-8")
+            yield from machines.machine_pages(machine, dated, submissions)
+        yield from machines.history_index(by_machine, submissions)
 
     hugo.render(pages(), _FRAME, stage)
 
@@ -139,8 +142,10 @@ def _shared_pages(entries: Sequence[Entry], submissions: Submissions, address: R
         yield families.family_page(family, measured.get(family, []), submissions)
     yield side_by_side_page(every_family, measured, submissions)
     for family in measured:
-        yield history.family_history(family, submissions)
+        yield from history.family_history(family, submissions)
     yield from benchmarks.benchmark_pages(entries, submissions)
+    yield from pools.pool_pages(entries, submissions)
+    yield downloads.downloads_page()
     yield from list_of_submissions(submissions)
     yield Page(names.METHOD, "Method", [Prose("method"), Prose("pooling")])
     yield guide.submit_page(address)
@@ -151,7 +156,8 @@ def _build_shared(contributions: Sequence[Contribution], address: Repository | N
     submissions = {each.findings.submission: each.findings for each in contributions}
     results = [result for each in submissions.values() for result in each.results]
     pooled = pool(results, DEFAULT_METHOD)
-    downloads.write_figures(results, pooled, submissions, stage)
+    shutil.copyfile(pack.SITE / "assets/style.css", stage / _FRAME.style_sheet)
+    downloads.write_figures(pooled, submissions, stage)
     by_machine: dict[Machine, list[Occasion]] = {}
     for occasion in sorted(
         (each for contribution in contributions for each in contribution.occasions), key=lambda each: each.started

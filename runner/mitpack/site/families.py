@@ -5,6 +5,7 @@ from functools import partial
 
 from mitpack.host.family_facts import family_facts
 from mitpack.host.mitigations import BY_NAME
+from mitpack.host.products import products
 from mitpack.records.contrast import Contrast
 from mitpack.records.results import Entry, Pooled
 from mitpack.render import wording
@@ -26,9 +27,10 @@ from mitpack.render.document import (
     note,
     paragraph,
 )
-from mitpack.site import costs, expected, names
-from mitpack.site.costs import Forest, Submissions
-from mitpack.site.names import family_title, products
+from mitpack.site import costs, expected, forest, names, tiles
+from mitpack.site.costs import Submissions
+from mitpack.site.forest import Forest
+from mitpack.site.names import family_title
 from mitpack.site.results import distinct
 
 _MOST_LINES = 400
@@ -55,7 +57,7 @@ def _backgrounds(family: str, contrast: Contrast, submissions: Submissions, most
                 cells = [
                     Cell(costs.submission_link(findings)),
                     cell(findings.date),
-                    _stack(each.kernels),
+                    _stack([each.kernel]),
                     _stack([f"{difference.name}: {difference.candidate}" for difference in each.switched]),
                     _stack(each.transports),
                     _stack(list(map(str, each.confounders))),
@@ -83,7 +85,7 @@ def _of_contrast(contrast: Contrast, entries: list[Entry], room: int, submission
         yield from Forest(
             label=f"{title}, by class",
             heading="Class",
-            naming=costs.by_class,
+            naming=forest.by_class,
             most_lines=class_lines,
             anchored=averaged,
         ).blocks(means, submissions)
@@ -91,7 +93,7 @@ def _of_contrast(contrast: Contrast, entries: list[Entry], room: int, submission
     yield from Forest(
         label=f"{title}, by benchmark",
         heading="Benchmark",
-        naming=costs.by_benchmark,
+        naming=forest.by_benchmark,
         most_lines=max(least, room - min(class_lines, len(means))),
         anchored=frozenset(names.CLASS_ORDER) - averaged,
     ).blocks(benchmarks, submissions)
@@ -118,7 +120,7 @@ def _opening(family: str, entries: Sequence[Entry], submissions: Submissions) ->
     if not any(isinstance(entry, Pooled) for entry in entries):
         sentence += " None is pooled: that takes three labs' own measurements on bare metal."
     yield Paragraph([Span(sentence), *links], "lead")
-    yield from costs.overview(entries, submissions, family)
+    yield from tiles.overview(entries, submissions, family)
     yield Paragraph([Span("Cost over time, by kernel and microcode", names.family_history(family))])
 
 
@@ -181,7 +183,7 @@ def family_page(family: str, entries: Sequence[Entry], submissions: Submissions)
     path = names.family_page(family)
     blocks = list(_opening(family, entries, submissions))
     if entries:
-        blocks += costs.by_contrast(path, entries, partial(_of_contrast, submissions=submissions), _MOST_LINES)
+        blocks += forest.by_contrast(entries, partial(_of_contrast, submissions=submissions), _MOST_LINES)
     blocks += [*_expected(family, entries), *_flaws(family), *_measuring()]
     sold_as = products().get(family)
     subtitle = f"For example: {', '.join(sold_as.examples)}" if sold_as else ""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from mitpack.host.family_facts import family_facts
+from mitpack.host.products import Products, plain_name, products
 from mitpack.records.classes import WorkloadClass
 from mitpack.records.contrast import Contrast
 from mitpack.records.results import Entry, Pooled, Result
@@ -12,7 +13,6 @@ from mitpack.render.document import (
     Cell,
     Choice,
     Column,
-    Filters,
     Finder,
     Heading,
     Items,
@@ -26,10 +26,10 @@ from mitpack.render.document import (
     note,
     paragraph,
 )
-from mitpack.site import costs, names
+from mitpack.site import costs, names, tiles
 from mitpack.site.costs import Submissions
 from mitpack.site.families import models
-from mitpack.site.names import family_title, products
+from mitpack.site.names import family_title
 from mitpack.site.results import Findings, distinct
 
 _TITLE = "What Spectre and Meltdown mitigations cost"
@@ -62,7 +62,11 @@ def _judged(entry: Entry, link: str, style: str) -> Iterator[Span]:
 
 def _pooled_cell(pooled: Pooled, link: str, entries: Sequence[Entry]) -> Cell:
     labs = len(costs.labs(entries))
-    spans = [*_judged(pooled, link, "figure pooled"), *_small(costs.pooled_from(pooled), names.details(pooled))]
+    spans = [
+        *_judged(pooled, link, "figure pooled"),
+        Span(costs.pooled_from(pooled), names.pool_page(pooled), "small"),
+        *_small(names.details(pooled)),
+    ]
     if labs > len(pooled.labs):
         spans.append(aside(f"{labs - len(pooled.labs)} more, not pooled"))
     return _cell_with([*spans, *costs.failures(entries)], pooled.cost_pct)
@@ -105,7 +109,7 @@ def _link(entry: Entry) -> str:
 def _family_cell(family: str, measured: Sequence[str]) -> Cell:
     spans = [Span(family_title(family), names.family_page(family))]
     if measured:
-        spans.append(Span(", ".join(measured[:_MOST_MODELS]), style="small name"))
+        spans.append(Span(", ".join(measured[:_MOST_MODELS]), style="small"))
     return Cell(spans)
 
 
@@ -119,7 +123,7 @@ def _line(entries: Sequence[Entry], classes: Sequence[WorkloadClass | None], sub
             cells.append(class_cell(of_class, submissions))
         else:
             cells.append(Cell([]))
-    return Line(cells, words=family)
+    return names.of_family(Line(cells), family)
 
 
 def newest_first(family: str) -> tuple[int, str]:
@@ -150,7 +154,7 @@ def _published_line(results: Sequence[Result], findings: Findings) -> Line:
         cell(findings.lab, names.submission_file(findings.submission)),
         cell(findings.date[:4]),
     ]
-    return Line(cells, words=first.family, workload_class=names.class_title(first.workload_class))
+    return names.of_family(Line(cells, workload_class=names.class_title(first.workload_class)), first.family)
 
 
 def _published(contrast: Contrast, results: Sequence[Result], submissions: Submissions) -> Iterator[Block]:
@@ -159,7 +163,7 @@ def _published(contrast: Contrast, results: Sequence[Result], submissions: Submi
     ordered = sorted(groups.values(), key=lambda group: newest_first(group[0].family))
     ordered.sort(key=lambda group: submissions[group[0].submission].date[:4], reverse=True)
     lines = [_published_line(group, submissions[group[0].submission]) for group in ordered[:_MOST_PUBLISHED]]
-    columns = [Column("CPU family"), Column("Class"), Column("Cost"), Column("Source", named=True), Column("Year")]
+    columns = [Column("CPU family"), Column("Class"), Column("Cost"), Column("Source"), Column("Year")]
     yield Heading("Published elsewhere", minor=True)
     yield Table(f"{names.contrast_name(contrast)}, published elsewhere", columns, lines, style="published")
     yield note("Others measured these with their own software, so they are never pooled with the results of the pack.")
@@ -189,14 +193,16 @@ def _tables(contrast: Contrast, entries: Sequence[Entry], submissions: Submissio
 def _finder(families: Sequence[str], submissions: Submissions) -> Finder:
     choices = []
     for family in sorted(families, key=family_title):
-        sold_as = products().get(family)
+        sold_as = products().get(family, Products())
+        own_names = map(plain_name, (family, family_title(family)))
         choices.append(
             Choice(
                 name=family_title(family),
                 href=names.family_page(family),
-                about=", ".join(sold_as.examples) if sold_as else "",
+                about=", ".join(sold_as.examples),
                 words=" ".join([family, *models(family, submissions)]),
-                patterns=sold_as.patterns if sold_as else (),
+                patterns=[*sold_as.patterns, f"^({'|'.join(own_names)})$"],
+                guesses=sold_as.guesses,
             )
         )
     return Finder("Find your CPU", "Xeon Gold 6248, EPYC 7763, Graviton3", choices)
@@ -227,7 +233,7 @@ def front_pages(entries: Sequence[Entry], families: Sequence[str], submissions: 
         blocks: list[Block] = [paragraph(_ABOUT, "lead"), finder]
         if contrast == order[0]:
             blocks += [Heading("What has been found"), paragraph(_so_far(entries, submissions))]
-            blocks += costs.overview(entries, submissions)
+            blocks += tiles.overview(entries, submissions)
         if entries:
             choices = []
             for each in order:
@@ -236,7 +242,6 @@ def front_pages(entries: Sequence[Entry], families: Sequence[str], submissions: 
             blocks += [
                 Heading("Cost by CPU family", "costs"),
                 Items(choices, "choices"),
-                Filters(judged=False),
                 *_tables(contrast, contrasts[contrast], submissions),
             ]
         blocks.append(

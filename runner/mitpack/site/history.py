@@ -1,8 +1,8 @@
-"""Cost over time, by kernel and microcode: on a CPU family, and on one machine with its times and memory."""
+"""Cost over time: each study as a line of a table and as a dot of its charts, in the same order."""
 
+import math
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
@@ -11,15 +11,14 @@ from msgspec.structs import replace
 from mitpack.host.releases import release_order
 from mitpack.records.classes import CLASSES, WorkloadClass
 from mitpack.records.contrast import Contrast
-from mitpack.records.results import Result
+from mitpack.records.results import Mark, Result
 from mitpack.render import wording
-from mitpack.render.chart import Chart, Dot, chart
+from mitpack.render.chart import MOST_KINDS, Chart, Dot, chart
 from mitpack.render.document import (
     Block,
     Cell,
     Charts,
     Column,
-    Filters,
     Heading,
     Line,
     Page,
@@ -31,25 +30,19 @@ from mitpack.render.document import (
     note,
     paragraph,
 )
-from mitpack.report.spreadsheet import sheet
 from mitpack.site import costs, names
+from mitpack.site.columns import NOT_STATED
 from mitpack.site.costs import Submissions, percent
 from mitpack.site.names import family_title
-from mitpack.site.occasions import Machine, Medians, Occasion, Quantity
 from mitpack.site.paging import paged
 from mitpack.site.results import Background, Findings, distinct, first_to_last
 
-_MOST_LINES = 150
-_MOST_LABS = 4
-"""A chart has this many kinds of marker."""
-_MOST_CHARTED_CONTRASTS = 4
-
-_MOST_OCCASIONS = 120
-_MEMORY_MOVED = 1.1
-_MIB = 2**20
-_SHEET_COLUMNS = (
-    *("date", "lab", "cpu", "kernel", "microcode", "benchmark", "condition", "result", "unit", "better"),
-    *("peak_memory_bytes", "allocations", "peak_virtual_bytes"),
+_MOST_LINES = 80
+"""Of one table. Earlier studies follow in another."""
+_MOST_LINES_OF_A_MACHINE = 50
+_HOW_TO_READ = (
+    "Each study of the table has a dot with its 95% interval, from the oldest to the latest. A line joins one lab's "
+    "studies. A lab may have run other benchmarks or machines each time, so a change need not be the kernel's."
 )
 
 
@@ -57,32 +50,43 @@ class _Measured(Struct, frozen=True):
     """One submission's costs on one family, for one contrast."""
 
     findings: Findings
-    background: Background
+    backgrounds: list[Background]
     classes: dict[WorkloadClass | None, list[Result]]
 
     @property
-    def kernel_series(self) -> str:
-        """6.12 for 6.12.48+deb13-amd64. Of several kernels, the newest."""
-        release = max(self.background.kernels, key=release_order, default="")
-        numbered = re.match(r"\d+\.\d+", release)
-        return numbered[0] if numbered else release
+    def date(self) -> str:
+        return self.findings.date or NOT_STATED
 
-    def mean(self, workload_class: WorkloadClass | None) -> Result | None:
-        """The class's mean on the fewest nodes."""
-        means = [result for result in self.classes.get(workload_class, ()) if result.benchmark is None]
-        return min(means, key=lambda result: result.nodes, default=None)
+    @property
+    def kernel(self) -> str:
+        return "; ".join(distinct(each.kernel for each in self.backgrounds))
+
+    @property
+    def microcode(self) -> str:
+        return "; ".join(distinct(each.microcode for each in self.backgrounds))
+
+    @property
+    def newest_kernel(self) -> str:
+        return max((kernel for each in self.backgrounds for kernel in each.kernels), key=release_order, default="")
+
+    @property
+    def marks(self) -> list[Mark]:
+        return list(dict.fromkeys(mark for each in self.backgrounds for mark in each.marks))
 
 
 def _by_contrast(family: str, submitted: Iterable[Findings]) -> dict[Contrast, list[_Measured]]:
-    """Each contrast's submissions, from the oldest."""
+    """Each contrast's submissions, from the oldest. Those of one day are in the order of their kernels."""
     found: dict[Contrast, list[_Measured]] = {}
-    for findings in sorted(submitted, key=lambda findings: (findings.date, findings.submission)):
-        backgrounds = {each.contrast: each for each in findings.backgrounds if each.family == family}
-        for contrast, background in backgrounds.items():
+    for findings in submitted:
+        backgrounds = [each for each in findings.backgrounds if each.family == family]
+        for contrast in {each.contrast for each in backgrounds}:
             results = [each for each in findings.results if each.family == family and each.contrast == contrast]
             by_class = costs.grouped(results, lambda result: result.workload_class)
             classes = {name: costs.representative(of_class) for name, of_class in by_class.items()}
-            found.setdefault(contrast, []).append(_Measured(findings, background, classes))
+            own = [each for each in backgrounds if each.contrast == contrast]
+            found.setdefault(contrast, []).append(_Measured(findings, own, classes))
+    for measured in found.values():
+        measured.sort(key=lambda one: (one.findings.date, release_order(one.newest_kernel), one.findings.submission))
     return {contrast: found[contrast] for contrast in names.in_order(found)}
 
 
@@ -102,87 +106,127 @@ def _cost_cell(results: Sequence[Result]) -> Cell:
     return cell(found.text, key=found.first, below=found.count)
 
 
-def _table(contrast: Contrast, measured: Sequence[_Measured]) -> Table:
+def _table(label: str, measured: Sequence[_Measured]) -> Table:
     classes = [each for each in names.CLASS_ORDER if any(each in one.classes for one in measured)]
     lines = []
     for one in reversed(measured):
-        lab, _ = costs.submission_link(one.findings)
-        marks = names.marked(one.background.marks)
-        kernels = ", ".join(one.background.kernels)
-        microcodes = ", ".join(one.background.microcodes)
+        lab, name = costs.submission_link(one.findings)
         cells = [
-            Cell([Span(one.findings.date or "not stated"), replace(lab, style="small name"), *marks]),
-            Cell([Span(kernels or "not stated"), Span(microcodes, style="small name")]),
+            Cell([Span(one.date), replace(lab, style="small"), name, *names.marked(one.marks)]),
+            cell(one.kernel or NOT_STATED, below=one.microcode),
             *(_cost_cell(one.classes.get(each, ())) for each in classes),
         ]
-        lines.append(Line(cells, "marked" if one.background.marks else None))
-    columns = [Column("Date and lab"), Column("Kernel and microcode", named=True)]
+        lines.append(Line(cells, "marked" if one.marks else None))
+    columns = [Column("Date and lab"), Column("Kernel and microcode")]
     columns += [Column(names.short_class_title(each), numeric=True) for each in classes]
-    return Table(f"{names.contrast_name(contrast)}, over time", columns, lines)
+    return Table(label, columns, lines)
 
 
-def _charts(
-    measured: Sequence[_Measured],
-    steps: Sequence[str],
-    step_of: Callable[[int], int],
-    breaks: Sequence[int] = (),
-) -> Iterator[Chart]:
-    """One for each class, with a line for each lab. Where a lab has two figures at one step, the later one is shown."""
+def _dot(step: int, one: _Measured, result: Result) -> Dot:
+    """Only like is joined to like: two nodes are not one node, and a guest is not bare metal."""
+    facts = [names.details(result), one.date, one.kernel, costs.figure(result)]
+    return Dot(
+        step,
+        result.cost_pct or 0,
+        result.low_pct,
+        result.high_pct,
+        label=", ".join(filter(None, [f"{one.findings.lab}: {one.findings.name}", *facts])),
+        joins=(result.lab, result.nodes, result.scratch, result.profile, result.marks),
+    )
+
+
+def _series(measured: Sequence[_Measured], workload_class: WorkloadClass) -> dict[str, list[Dot]]:
+    """Each lab has its own marker. Where there are too many for that, only marked results look different."""
+    by_lab: dict[str, list[Dot]] = {}
+    by_standing: dict[str, list[Dot]] = {}
+    for step, one in enumerate(measured):
+        for result in one.classes.get(workload_class, ()):
+            if result.cost_pct is None:
+                continue
+            dot = _dot(step, one, result)
+            nodes = [wording.count(result.nodes, "node")] if result.nodes > 1 else []
+            place = filter(None, [*nodes, result.scratch])
+            by_lab.setdefault(", ".join([one.findings.lab, *place, *result.marks]), []).append(dot)
+            by_standing.setdefault("with a mark in the table" if result.marks else "one lab's study", []).append(dot)
+    if len(by_lab) <= MOST_KINDS:
+        return by_lab
+    return dict(sorted(by_standing.items()))
+
+
+def _short_kernel(release: str) -> str:
+    """5.14.0-427.13.1 for 5.14.0-427.13.1.el9_4.x86_64, which has no room on an axis."""
+    numbers = re.match(r"\d+(?:[.-](?:rc)?\d+)*", release)
+    return numbers[0] if numbers else ""
+
+
+def _charts(measured: Sequence[_Measured], breaks: Sequence[int]) -> Iterator[Chart]:
+    """One for each class that more than one study has a cost for."""
+    steps = [f"{one.date}\n{_short_kernel(one.newest_kernel)}" for one in measured]
     for workload_class in CLASSES:
-        dots: dict[str, dict[int, Dot]] = {}
-        for index, one in enumerate(measured):
-            if mean := one.mean(workload_class):
-                name = ", ".join([one.findings.lab, *mean.marks])
-                step = step_of(index)
-                dots.setdefault(name, {})[step] = Dot(step, mean.cost_pct or 0, mean.low_pct, mean.high_pct)
-        if len({step for of_lab in dots.values() for step in of_lab}) > 1:
-            series = {name: [of_lab[step] for step in sorted(of_lab)] for name, of_lab in dots.items()}
+        series = _series(measured, workload_class)
+        if len({dot.step for dots in series.values() for dot in dots}) > 1:
             yield chart(names.class_title(workload_class), steps, series, percent, breaks=breaks)
 
 
-def _by_kernel(measured: Sequence[_Measured]) -> Iterator[Block]:
-    known = [one for one in measured if one.kernel_series]
-    busiest = dict(Counter(one.findings.lab for one in known).most_common(_MOST_LABS))
-    charted = [one for one in known if one.findings.lab in busiest]
-    kernels = sorted({one.kernel_series for one in charted}, key=release_order)
-    if charts := list(_charts(charted, kernels, lambda index: kernels.index(charted[index].kernel_series))):
+def _over_time(contrast: Contrast, measured: Sequence[_Measured], breaks: Sequence[int] = ()) -> Iterator[Block]:
+    if charts := list(_charts(measured, breaks)):
         yield Charts(charts)
-        yield note(
-            f"Cost against the kernel's version, with 95% intervals, for up to {_MOST_LABS} labs that submitted most "
-            "often. A lab may have run other benchmarks or machines each time, so a change need not be the kernel's."
-        )
+        yield note(_HOW_TO_READ)
+    yield _table(f"{names.contrast_name(contrast)}, over time", measured)
 
 
-def family_history(family: str, submissions: Submissions) -> Page:
-    contrasts = _by_contrast(family, submissions.values())
-    most = max(1, _MOST_LINES // len(contrasts))
+def _latest_first(measured: Sequence[_Measured]) -> list[Sequence[_Measured]]:
+    """In parts of equal size, so that none is too small for a chart."""
+    if not measured:
+        return []
+    count = math.ceil(len(measured) / _MOST_LINES)
+    ends = [len(measured) * part // count for part in range(count + 1)]
+    return [measured[start:end] for start, end in reversed(list(pairwise(ends)))]
+
+
+def _sections(contrast: Contrast, measured: Sequence[_Measured]) -> Iterator[list[Block]]:
+    """Publications are in no chart, because their figures are ranges and words as often as numbers."""
+    title = names.contrast_name(contrast)
+    published = [one for one in measured if "published" in one.marks]
+    submitted = [one for one in measured if "published" not in one.marks]
+    anchor: str | None = names.anchor(contrast)
+    parts = _latest_first(submitted)
+    for part in parts:
+        dates = f", {first_to_last([one.date for one in part])}" if len(parts) > 1 else ""
+        yield [Heading(title + dates, anchor), *_over_time(contrast, part)]
+        anchor = None
+    for part in _latest_first(published):
+        label = f"{title}, published elsewhere"
+        yield [Heading(label, anchor), _table(label, part)]
+        anchor = None
+
+
+def family_history(family: str, submissions: Submissions) -> Iterator[Page]:
     title = family_title(family)
     about = Span("Each line has one submission's costs, as percent more time for the same work.")
-    blocks: list[Block] = [Paragraph([about, Span(f"All about {title}.", names.family_page(family))], "lead")]
-    blocks.append(Filters(judged=False))
-    for place, (contrast, measured) in enumerate(contrasts.items()):
-        blocks.append(Heading(names.contrast_name(contrast), names.anchor(contrast)))
-        if place < _MOST_CHARTED_CONTRASTS:
-            blocks += _by_kernel(measured)
-        blocks.append(_table(contrast, measured[-most:]))
-        if len(measured) > most:
-            words = Span(f"These are the latest {most} of {len(measured):,} submissions.")
-            blocks.append(Paragraph([words, Span("Download them all (CSV).", names.ALL_FIGURES)], "notes"))
-    return Page(names.family_history(family), f"Cost over time on {title}", blocks)
+    lead = Paragraph([about, Span(f"All about {title}.", names.family_page(family))], "lead")
+    contrasts = _by_contrast(family, submissions.values())
+    sections = (section for contrast, measured in contrasts.items() for section in _sections(contrast, measured))
+
+    def lay_out(chunk: list[list[Block]], _: int) -> list[Block]:
+        return [lead, *(block for section in chunk for block in section)]
+
+    return paged(names.family_history(family), f"Cost over time on {title}", sections, lay_out)
 
 
 def costs_of_machine(family: str, submitted: Sequence[Findings]) -> Iterator[Block]:
     """The costs of the submissions that a machine took part in."""
     contrasts = _by_contrast(family, submitted)
-    most = max(1, _MOST_LINES // 3 // max(1, len(contrasts)))
+    most = max(1, _MOST_LINES_OF_A_MACHINE // max(1, len(contrasts)))
     for contrast, everything in contrasts.items():
         measured = everything[-most:]
-        software = [(one.background.kernels, one.background.microcodes) for one in measured]
+        software = [(one.kernel, one.microcode) for one in measured]
         breaks = [step for step, (before, after) in enumerate(pairwise(software), 1) if before != after]
         yield Heading(f"Cost over time: {names.contrast_name(contrast)}")
-        if charts := list(_charts(measured, [one.findings.date for one in measured], lambda index: index, breaks)):
-            yield Charts(charts)
-        yield _table(contrast, measured)
+        yield from _over_time(contrast, measured, breaks)
+        if len(measured) < len(everything):
+            link = Span("The family's history has them all.", names.family_history(family))
+            yield Paragraph([Span(f"These are the latest {most} studies."), link], "notes")
     yield note("A cost is that of the whole submission, which may have had other machines in it too.")
 
 
@@ -201,160 +245,11 @@ def list_of_families(submissions: Submissions) -> Iterator[Block]:
             cell(family_title(family), names.family_history(family)),
             cell(dates[0]),
             cell(dates[-1]),
-            cell(first_to_last(kernels) or "not stated"),
+            cell(first_to_last(kernels) or NOT_STATED),
             cell(str(len(submitted)), key=len(submitted)),
         ]
-        lines.append(Line(cells))
+        lines.append(names.of_family(Line(cells), family))
     columns = [*map(Column, ("CPU family", "First", "Latest", "Kernels")), Column("Sources", numeric=True)]
     yield paragraph("Every new kernel and microcode can change what the mitigations cost.", "lead")
-    yield Filters(judged=False)
     yield Heading("By CPU family")
     yield Table("CPU families", columns, lines)
-
-
-class _Point(Struct, frozen=True, gc=False):
-    step: int
-    """The index of its occasion."""
-    reading: Medians
-
-
-def page_of(machine: Machine) -> str:
-    return names.machine_page(machine.lab, f"{machine.name}-{machine.family}")
-
-
-def sheet_of(machine: Machine) -> str:
-    return page_of(machine).replace("index.html", "history.csv")
-
-
-def _changes(before: Occasion, after: Occasion) -> list[str]:
-    old, new = before.software, after.software
-    differs = {"kernel": old.kernel != new.kernel, "microcode": old.microcode != new.microcode}
-    differs["image"] = old.image != new.image
-    return [name for name, changed in differs.items() if changed]
-
-
-def _dates(occasions: Sequence[Occasion], submissions: Submissions) -> Table:
-    lines = []
-    for before, occasion in pairwise([occasions[0], *occasions]):
-        findings = submissions[occasion.submission]
-        link = Span(findings.name, names.submission_file(findings.submission))
-        cells = [
-            cell(occasion.date),
-            cell(occasion.software.kernel),
-            cell(occasion.software.microcode),
-            Cell([Span(name, style="mark") for name in _changes(before, occasion)]),
-            Cell([link, *names.marked(findings.marks)]),
-        ]
-        lines.append(Line(cells))
-    return Table("Dates", list(map(Column, ("Date", "Kernel", "Microcode", "What changed", "Submission"))), lines)
-
-
-def _work_charts(
-    work: Quantity, points: Sequence[_Point], dates: Sequence[str], breaks: Sequence[int]
-) -> Iterator[Chart]:
-    """Peak memory is shown where allocations were counted, or where it moved."""
-
-    def of(title: str, quantity: Callable[[Medians], float | None], unit: int = 1) -> Iterator[Chart]:
-        series: dict[str, list[Dot]] = {}
-        for point in points:
-            value = quantity(point.reading)
-            if value is not None:
-                series.setdefault(point.reading.condition, []).append(Dot(point.step, value / unit))
-        if series:
-            yield chart(f"{work.title}: {title}", dates, dict(sorted(series.items())), "{:.4g}".format, breaks=breaks)
-
-    yield from of(f"{work.unit}, {work.better} is better", lambda reading: reading.result)
-    peaks = [point.reading.peak_memory_bytes for point in points if point.reading.peak_memory_bytes]
-    counted = any(point.reading.allocations is not None for point in points)
-    if counted or (peaks and max(peaks) > _MEMORY_MOVED * min(peaks)):
-        yield from of("peak memory, MiB", lambda reading: reading.peak_memory_bytes, _MIB)
-    if counted:
-        yield from of("allocations", lambda reading: reading.allocations)
-        yield from of("peak virtual memory, MiB", lambda reading: reading.peak_virtual_bytes, _MIB)
-
-
-def _benchmark_charts(occasions: Sequence[Occasion]) -> Iterator[Chart]:
-    dates = [occasion.date for occasion in occasions]
-    breaks = [step for step, pair in enumerate(pairwise(occasions), 1) if _changes(*pair)]
-    works: dict[Quantity, list[_Point]] = {}
-    for step, occasion in enumerate(occasions):
-        for reading in occasion.readings:
-            works.setdefault(reading.work, []).append(_Point(step, reading))
-    for work, points in works.items():
-        if points[0].step != points[-1].step:
-            yield from _work_charts(work, points, dates, breaks)
-
-
-def machine_pages(machine: Machine, occasions: Sequence[Occasion], submissions: Submissions) -> Iterator[Page]:
-    """`occasions` are in the order of their times."""
-    latest = occasions[-_MOST_OCCASIONS:]
-    own = [submissions[name] for name in dict.fromkeys(occasion.submission for occasion in latest)]
-    about = [
-        Span(f"A machine of {own[-1].lab}, in the family"),
-        Span(family_title(machine.family), names.family_page(machine.family)),
-    ]
-    opening: list[Block] = [Paragraph(about, "lead"), _dates(latest, submissions)]
-    if len(latest) < len(occasions):
-        opening.append(note(f"These are the latest {len(latest)} of {len(occasions):,} dates. The download has all."))
-    opening += costs_of_machine(machine.family, own)
-
-    def lay_out(charts: list[Chart], number: int) -> list[Block]:
-        blocks = list(opening) if number == 1 else []
-        blocks.append(Heading("Each benchmark over time"))
-        if charts:
-            words = "These are medians, with no interval. An upright line marks another kernel, microcode or image."
-        else:
-            words = "Charts appear once a benchmark has run on a second date, kernel or microcode."
-        blocks.append(Paragraph([Span(words), Span("Download the figures (CSV).", sheet_of(machine))], "notes"))
-        return [*blocks, Charts(charts)]
-
-    return paged(page_of(machine), f"History of {machine.name}", _benchmark_charts(latest), lay_out)
-
-
-def machine_sheet(machine: Machine, occasions: Sequence[Occasion], submissions: Submissions) -> str:
-    def lines() -> Iterator[dict[str, object]]:
-        for occasion in occasions:
-            findings = submissions[occasion.submission]
-            common: dict[str, object] = {
-                "date": occasion.date,
-                "lab": findings.lab,
-                "cpu": " | ".join(findings.models(machine.family)) or machine.family,
-                "kernel": occasion.software.kernel,
-                "microcode": occasion.software.microcode,
-            }
-            for reading in occasion.readings:
-                yield common | {
-                    "benchmark": reading.work.title,
-                    "condition": reading.condition,
-                    "result": reading.result,
-                    "unit": reading.work.unit,
-                    "better": reading.work.better,
-                    "peak_memory_bytes": reading.peak_memory_bytes,
-                    "allocations": reading.allocations,
-                    "peak_virtual_bytes": reading.peak_virtual_bytes,
-                }
-
-    return sheet(_SHEET_COLUMNS, lines())
-
-
-def history_index(machines: dict[Machine, list[Occasion]], submissions: Submissions) -> Iterator[Page]:
-    lines = []
-    for machine, occasions in sorted(machines.items()):
-        cells = [
-            cell(machine.name, page_of(machine)),
-            cell(submissions[occasions[-1].submission].lab),
-            cell(family_title(machine.family)),
-            cell(occasions[0].date),
-            cell(occasions[-1].date),
-            cell(str(len(occasions)), key=len(occasions)),
-        ]
-        lines.append(Line(cells))
-    columns = [Column("Machine"), Column("Lab", named=True), Column("CPU family", named=True)]
-    columns += [Column("First"), Column("Latest"), Column("Dates", numeric=True)]
-
-    def lay_out(chunk: list[Line], number: int) -> list[Block]:
-        blocks = list(list_of_families(submissions)) if number == 1 else []
-        about = "A machine keeps its pseudonym in all its lab's submissions. Imports and publications name no machine."
-        return [*blocks, Heading("By machine"), note(about), Table("Machines", columns, chunk)]
-
-    return paged(names.HISTORY, "Cost over time", lines, lay_out)

@@ -4,17 +4,16 @@ import hashlib
 import re
 from collections.abc import Iterable
 from functools import cache
-from importlib.resources import files
 
-import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
 from mitpack.host import contrasts
 from mitpack.host.family_facts import family_facts
+from mitpack.host.products import Products, products
 from mitpack.records.classes import CLASSES, WorkloadClass
 from mitpack.records.contrast import Contrast
-from mitpack.records.results import Entry, Mark, Result
-from mitpack.render.document import Span
+from mitpack.records.results import Entry, Mark, Pooled, Result
+from mitpack.render.document import Line, Span
 from mitpack.storage.writing import slug
 
 FRONT = "index.html"
@@ -24,6 +23,7 @@ HISTORY = "history/index.html"
 SIDE_BY_SIDE = "side-by-side/index.html"
 METHOD = "method/index.html"
 SUBMIT = "submit/index.html"
+DOWNLOADS = "downloads/index.html"
 ALL_FIGURES = "figures.csv"
 
 CLASS_ORDER: list[WorkloadClass | None] = [*CLASSES, None]
@@ -52,6 +52,14 @@ def family_history(family: str) -> str:
 
 def benchmark_page(benchmark: str) -> str:
     return f"benchmarks/{'/'.join(map(segment, benchmark.split('/', 1)))}/index.html"
+
+
+def pool_page(pooled: Pooled) -> str:
+    """The hash tells apart the pools of one name."""
+    name = pooled.benchmark or pooled.workload_class or "other"
+    subject = [pooled.contrast, pooled.workload_class, pooled.benchmark, pooled.revision, pooled.identity]
+    digest = hashlib.sha256(repr([*subject, pooled.profile, pooled.nodes]).encode()).hexdigest()[:10]
+    return f"families/{segment(pooled.family)}/pooled/{slug(name).lower()}--{digest}/index.html"
 
 
 def submission_file(submission: str, name: str = "index.html") -> str:
@@ -112,20 +120,12 @@ def details(entry: Entry) -> str:
     return ", ".join(parts)
 
 
-class Products(Struct, frozen=True, forbid_unknown_fields=True):
-    examples: tuple[str, ...]
-    patterns: tuple[str, ...]
-    title: str = ""
-
-
-@cache
-def products() -> dict[str, Products]:
-    """By family."""
-    text = files("mitpack.site").joinpath("products.toml").read_bytes()
-    return msgspec.toml.decode(text, type=dict[str, Products])
-
-
 @cache
 def family_title(family: str) -> str:
     known = family_facts().get(family) or products().get(family)
     return known.title if known else family
+
+
+def of_family(line: Line, family: str) -> Line:
+    """The line, which a filter then finds by the family's products too."""
+    return replace(line, words=family, patterns=products().get(family, Products()).patterns)

@@ -6,7 +6,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from mitpack.records.encoding import to_json
-from mitpack.render.document import Block, Filters, Items, Line, Page, Span, Table
+from mitpack.render.document import Block, Items, Line, Page, Span, Table
 
 T = TypeVar("T")
 _MOST_BYTES = 200_000
@@ -45,6 +45,6 @@ def paged(
 
 def paged_table(path: str, title: str, table: Table, above: Sequence[Block] = ()) -> Iterator[Page]:
     def lay_out(lines: list[Line], _: int) -> list[Block]:
-        return [*above, Filters(judged=False), replace(table, lines=lines)]
+        return [*above, replace(table, lines=lines)]
 
     return paged(path, title, table.lines, lay_out)

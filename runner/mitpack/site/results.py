@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mitpack.compare.pooling import Origin, standing
+from mitpack.host.releases import release_order
 from mitpack.records.cautions import Confounder
 from mitpack.records.comparison import Comparison, Difference, Gap, Judged, with_steps
 from mitpack.records.contrast import Contrast
@@ -13,6 +14,7 @@ from mitpack.records.host import KERNEL_RELEASE, Host
 from mitpack.records.results import Mark, Result
 from mitpack.records.run import Benchmark, Run
 from mitpack.records.submission import Submission
+from mitpack.site.columns import NOT_STATED
 from mitpack.submit.validation import known_pack, without_own_classes
 
 
@@ -24,7 +26,10 @@ class Background(Struct, frozen=True, kw_only=True):
     marks: tuple[Mark, ...]
     models: Sequence[str]
     kernels: Sequence[str] = ()
-    microcodes: Sequence[str] = ()
+    """From the oldest."""
+    kernel: str = ""
+    """In words. If the sides differ, it goes from the baseline's to the candidate's, and so does `microcode`."""
+    microcode: str = ""
     switched: Sequence[Difference] = ()
     transports: Sequence[str] = ()
     confounders: Sequence[Confounder] = ()
@@ -78,9 +83,19 @@ def _models(hosts: Iterable[Host]) -> list[str]:
     return distinct(host.cpu.model for host in hosts if host.cpu)
 
 
+def _kernels(runs: Iterable[Run], family: str) -> list[str]:
+    return sorted(distinct(host.settings.get(KERNEL_RELEASE) for host in _hosts(runs, family)), key=release_order)
+
+
 def _microcodes(runs: Iterable[Run], family: str) -> list[str]:
     conditions = [condition for run in runs if _hosts([run], family) for condition in run.conditions]
     return distinct(condition.observed.microcode for condition in conditions if condition.observed)
+
+
+def _from_to(before: Sequence[str], after: Sequence[str]) -> str:
+    if before == after:
+        return ", ".join(before)
+    return " → ".join(", ".join(side) or NOT_STATED for side in (before, after))
 
 
 def _contrast(submission: Submission, comparison: Comparison) -> Contrast:
@@ -118,14 +133,16 @@ def _origin(submission: Submission, comparison: Comparison, family: str) -> Orig
 
 def _background(comparison: Comparison, origin: Origin, family: str) -> Background:
     hosts = _hosts(origin.runs, family)
+    before, after = ([run for run in origin.runs if run.id in side.runs] for side in comparison.sides)
     processors = {f"{family} {host.cpu.ids or ''}".strip() for host in hosts if host.cpu}
     return Background(
         family=family,
         contrast=origin.contrast,
         marks=standing(origin, (), known_pack()).marks,
         models=_models(hosts),
-        kernels=distinct(host.settings.get(KERNEL_RELEASE) for host in hosts),
-        microcodes=_microcodes(origin.runs, family),
+        kernels=_kernels(origin.runs, family),
+        kernel=_from_to(_kernels(before, family), _kernels(after, family)),
+        microcode=_from_to(_microcodes(before, family), _microcodes(after, family)),
         switched=[each for each in comparison.mitigations if each.processor is None or each.processor in processors],
         transports=distinct(trial.settings.get("MPI transport") for run in origin.runs for trial in run.trials),
         confounders=comparison.other_differences,
@@ -248,8 +265,16 @@ def findings(submission: Submission, comparisons: Sequence[Comparison]) -> Findi
     stated = Contrast.parse(submission.description.contrast or "other")
     quoted = [result for run in submission.runs for result in _quoted(submission.name, run, stated)]
     for family in distinct(result.family for result in quoted):
-        models = _models(_hosts(submission.runs, family))
-        backgrounds.append(Background(family=family, contrast=stated, marks=("published",), models=models))
+        kernels = _kernels(submission.runs, family)
+        background = Background(
+            family=family,
+            contrast=stated,
+            marks=("published",),
+            models=_models(_hosts(submission.runs, family)),
+            kernels=kernels,
+            kernel=", ".join(kernels),
+        )
+        backgrounds.append(background)
 
     return Findings(
         submission=submission.name,

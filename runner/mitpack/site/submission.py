@@ -4,22 +4,26 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from mitpack.files import MIB
 from mitpack.records.comparison import Comparison
+from mitpack.records.encoding import to_json
 from mitpack.records.run import Run, Sample, Source
 from mitpack.records.submission import Repository, Submission
+from mitpack.render import wording
 from mitpack.render.document import (
     Block,
     Cell,
     Charts,
     Column,
+    Command,
     Facts,
     Heading,
+    Items,
     Line,
     Page,
-    Paragraph,
     Span,
     Table,
     cell,
@@ -28,15 +32,18 @@ from mitpack.render.document import (
 )
 from mitpack.report import answer, trials
 from mitpack.report.machine import facts_of
-from mitpack.report.report import FIGURES, as_json
+from mitpack.report.report import FIGURES
 from mitpack.report.sections import sections
 from mitpack.report.spreadsheet import as_csv
-from mitpack.site import costs, history, names
-from mitpack.site.costs import Forest, Submissions, trends
+from mitpack.site import costs, forest, names
+from mitpack.site.costs import Submissions
+from mitpack.site.forest import Forest
+from mitpack.site.machines import page_of
 from mitpack.site.names import family_title
 from mitpack.site.occasions import Machine
 from mitpack.site.paging import paged_table
 from mitpack.site.results import Findings
+from mitpack.site.trends import trends
 from mitpack.submit.validation import Compared
 
 _ARCHIVE = "data.zip"
@@ -44,7 +51,8 @@ _SHEET = "comparisons.csv"
 _LARGEST_COPIED = 1 * MIB
 """Larger submissions would fill the site, so their runs are linked to in the repository, where one is known."""
 _MOST_MACHINES = 20
-_MOST_STRIPS = 200
+_MOST_ROWS_WITH_TRIALS = 50
+"""The dots of a larger submission's trials would be most of the site's size."""
 
 _MOST_LINES = 400
 
@@ -55,25 +63,37 @@ def _write_archive(source: Path, files: Sequence[Path], target: Path) -> None:
             archive.write(path, Path(source.name, path.relative_to(source)))
 
 
-def write_downloads(source: Path, compared: Compared, site: Path, repository: Repository | None) -> list[Span]:
+def _with_distinct_means(comparison: Comparison) -> Comparison:
+    steps = tuple(map(_with_distinct_means, comparison.steps))
+    return replace(comparison, means=tuple(wording.means(comparison)), steps=steps)
+
+
+def _short_json(value: object) -> bytes:
+    """With no spaces and six significant digits, since these files are a third of the site."""
+    rounding = msgspec.json.Decoder(float_hook=lambda number: float(f"{float(number):.6g}"))
+    return to_json(rounding.decode(to_json(value)))
+
+
+def write_downloads(source: Path, compared: Compared, site: Path, repository: Repository | None) -> Items:
     """Returns the links to them."""
     name = compared.submission.name
     folder = site / names.submission_file(name, "")
     folder.mkdir(parents=True)
     files = sorted(filter(Path.is_file, source.rglob("*")))
     if repository and sum(file.stat().st_size for file in files) > _LARGEST_COPIED:
-        links = [Span("All runs, in the repository", repository.submission(name))]
+        links = [[Span("All runs, in the repository", repository.submission(name))]]
     else:
         _write_archive(source, files, folder / _ARCHIVE)
-        links = [Span("All runs (ZIP)", names.submission_file(name, _ARCHIVE))]
+        links = [[Span("All runs (ZIP)", names.submission_file(name, _ARCHIVE))]]
     if compared.comparisons and not compared.submission.is_published:
-        (folder / FIGURES).write_bytes(as_json(compared.comparisons))
-        (folder / _SHEET).write_text(
-            as_csv(compared.comparisons, compared.submission.description.lab), encoding="utf-8"
-        )
-        links.append(Span("Costs (JSON)", names.submission_file(name, FIGURES)))
-        links.append(Span("Costs (CSV)", names.submission_file(name, _SHEET)))
-    return links
+        comparisons = list(map(_with_distinct_means, compared.comparisons))
+        lab = compared.submission.description.lab
+        (folder / FIGURES).write_bytes(_short_json({"lab": lab, "comparisons": comparisons}))
+        (folder / _SHEET).write_text(as_csv(comparisons, lab), encoding="utf-8")
+        links.append([Span("Costs (JSON)", names.submission_file(name, FIGURES))])
+        links.append([Span("Costs (CSV)", names.submission_file(name, _SHEET))])
+        links.append([Span("What the columns mean", f"{names.DOWNLOADS}#submission")])
+    return Items(links, "choices")
 
 
 def _families(findings: Findings) -> list[Span]:
@@ -100,14 +120,14 @@ def _named_machines(submission: Submission) -> Iterator[tuple[str, list[Span]]]:
             yield f"CPU of {name}", [Span(f"{cpu.model},"), link] if cpu.model else [link]
 
 
-def _facts(submission: Submission, findings: Findings, machines: Sequence[Machine], downloads: list[Span]) -> Facts:
+def _facts(submission: Submission, findings: Findings, machines: Sequence[Machine]) -> Facts:
     licence = submission.description.licence
     sources = dict.fromkeys(run.source for run in submission.runs if run.source)
     packs = dict.fromkeys(f"mitpack {run.pack.version}, {run.pack.digest}" for run in submission.runs if run.pack)
     marks = names.marked(findings.marks)
     if marks:
         marks.append(Span("What they mean", f"{names.METHOD}#marks"))
-    machine_links = [Span(machine.name, history.page_of(machine)) for machine in machines[:_MOST_MACHINES]]
+    machine_links = [Span(machine.name, page_of(machine)) for machine in machines[:_MOST_MACHINES]]
     if len(machines) > _MOST_MACHINES:
         machine_links.append(Span(f"and {len(machines) - _MOST_MACHINES:,} more", names.HISTORY))
     pairs = [
@@ -121,7 +141,6 @@ def _facts(submission: Submission, findings: Findings, machines: Sequence[Machin
         ("Software", list(map(Span, packs))),
         ("History", machine_links),
         ("Licence", [Span("Quoted from the source" if licence == "quoted" else licence)]),
-        ("Download", downloads),
     ]
     return Facts([(name, spans) for name, spans in pairs if any(span.text for span in spans)])
 
@@ -132,37 +151,36 @@ def _headlines(comparison: Comparison) -> Comparison:
     return replace(comparison, rows=rows, steps=tuple(map(_headlines, comparison.steps)))
 
 
-def submission_pages(
-    compared: Compared, findings: Findings, machines: Sequence[Machine], downloads: list[Span]
-) -> list[Page]:
+def _trials(submission: Submission, comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    yield Heading("Every trial", "trials")
+    if sum(len(comparison.rows) for comparison in comparisons) <= _MOST_ROWS_WITH_TRIALS:
+        yield note(trials.KEY)
+        yield trials.trial_table(submission.runs, comparisons)
+    else:
+        yield paragraph("There are too many to show here. Download the runs, and this makes a report with them all:")
+        yield Command(f"apptainer run mitpack.sif report {submission.name.partition('/')[2]}")
+
+
+def submission_page(compared: Compared, findings: Findings, machines: Sequence[Machine], downloads: Items) -> Page:
     submission = compared.submission
     # A comparison tells of boots, states and what to measure next. A publication has none of those.
     comparisons = [] if submission.is_published else list(map(_headlines, compared.comparisons))
-    blocks: list[Block] = []
+    blocks: list[Block] = [downloads]
     if comparisons:
-        blocks += [*answer.opening(comparisons), facts_of(comparisons)]
-    blocks.append(_facts(submission, findings, machines, downloads))
+        lead, *rest = answer.opening(comparisons, public=True)
+        blocks = [lead, downloads, *rest, facts_of(comparisons)]
+    blocks.append(_facts(submission, findings, machines))
     if notes := submission.description.notes:
         blocks += [Heading("Notes"), paragraph(notes, "typed")]
     if submission.is_published:
         blocks += _quoted(submission, findings)
     if comparisons:
-        blocks += sections(comparisons)
+        blocks += sections(comparisons, public=True)
     if charts := list(trends(findings)):
         blocks += [Heading("Cost against scale and size"), Charts(charts)]
-    title = f"{findings.lab}: {findings.name}"
-    further: list[Page] = []
     if comparisons:
-        blocks.append(Heading("Every trial", "trials"))
-        table = trials.trial_table(submission.runs, comparisons)
-        if len(table.lines) <= _MOST_STRIPS:
-            blocks += [note(trials.KEY), table]
-        else:
-            back = Paragraph([Span("Back to the submission.", names.submission_file(submission.name))])
-            path = names.submission_file(submission.name, "trials.html")
-            further += paged_table(path, f"Every trial of {title}", table, above=[back, note(trials.KEY)])
-            blocks.append(Paragraph([Span("See every trial.", further[0].path)]))
-    return [Page(names.submission_file(submission.name), title, blocks), *further]
+        blocks += _trials(submission, comparisons)
+    return Page(names.submission_file(submission.name), f"{findings.lab}: {findings.name}", blocks)
 
 
 def list_of_submissions(submissions: Submissions) -> Iterator[Page]:
@@ -176,7 +194,7 @@ def list_of_submissions(submissions: Submissions) -> Iterator[Page]:
             cell(findings.date),
         ]
         lines.append(Line(cells))
-    columns = [Column("Lab"), Column("System", named=True), Column("CPU family", named=True)]
+    columns = [Column("Lab"), Column("System"), Column("CPU family")]
     columns += [Column("Contrast"), Column("Date")]
     return paged_table(names.SUBMISSIONS, "Submissions", Table("Submissions", columns, lines))
 
@@ -188,7 +206,7 @@ def _quoted(submission: Submission, findings: Findings) -> Iterator[Block]:
     for family, of_family in families.items():
         title = f"On {family_title(family)}"
         room = max(1, _MOST_LINES // len(families))
-        table = Forest(label=title, heading="Benchmark", naming=costs.by_benchmark, most_lines=room)
+        table = Forest(label=title, heading="Benchmark", naming=forest.by_benchmark, most_lines=room)
         yield Heading(title)
         yield from table.blocks(of_family, {findings.submission: findings})
     if any(result.verdict is None for result in results):
