@@ -1,7 +1,6 @@
 """A site with many labs, opened from the disk: every study is in its charts, and every lab behind its pooled figure."""
 
 import json
-import re
 from statistics import geometric_mean
 
 import pytest
@@ -88,6 +87,16 @@ def test_every_chart_has_each_study_of_its_table_in_the_same_order(open_page, cr
         assert list(drawn) == [f"{lab}: {name}" for _, lab, name, *_ in chart["rows"]]
 
 
+def test_a_machines_benchmark_charts_have_each_of_its_dates(open_page, crowd):
+    page = open_page(min(crowd.glob("history/debian/*/index.html")))
+    dates = browsing.names(page.get_by_role("table", name="Dates"))
+    charts = page.locator("figure:not(:has(title))")
+    assert (len(dates), charts.count() >= len(NAMES)) == (2, True)
+    for chart in charts.all():
+        assert chart.locator("tspan").all_text_contents() == dates
+        assert [path.get_attribute("d").count("M") for path in chart.locator("g path:not(.line)").all()] == [2, 2]
+
+
 def test_two_kernels_of_one_series_are_two_steps_and_a_rise_is_drawn_as_one(open_page):
     page = open_page("families/zen3/history.html")
     earlier, later = page.evaluate(_CHARTS)[-1]["dots"]
@@ -145,7 +154,7 @@ def test_a_sorted_benchmark_page_has_its_pooled_families_first_and_together(open
     assert browsing.column(table, "Lab") == ["Pooled"] * 6
     costs = first_numbers(browsing.column(table, "Cost"))
     assert costs == sorted(costs)
-    assert re.search(r"8 labs 1 more, not pooled", words(table.inner_text()))
+    assert "8 labs 1 more result, not pooled" in words(table.inner_text())
     others = page.get_by_role("table", name="All mitigations, not pooled")
     assert set(browsing.names(others)) == {"AMD Zen 3", "AMD Zen 4"}
 

@@ -25,7 +25,10 @@ STAND_INS = {
             dnf | apt) case " $* " in *" install "*"apptainer "*) cp "$NODE/packages/apptainer" "$NODE/bin" ;; esac ;;
             add-apt-repository) ;;
             tee) cat >"$NODE$2" ;;
-            sh) echo "$3" >>"$NODE/root/commands" && {PYTHON} {REBOOTING} "$NODE$2" "$3" ;;
+            sh)
+                echo "$3" >>"$NODE/root/commands"
+                PATH=$PATH_IN_THE_IMAGE {PYTHON} {REBOOTING} "$NODE$2" "$3"
+                ;;
             *) echo "There is no stand-in for sudo $1." >&2 && exit 1 ;;
         esac""",
     "bin/curl": f"""
@@ -110,6 +113,7 @@ def test_the_commands_lead_to_a_pull_request_that_passes_its_check(node, submit_
         node.type([f"git clone {FORK} mitpack"], ".")
     said = node.type(page.locator("pre").all_inner_texts(), "." if repository else "mitpack")
     assert (node.folder / "root/commands").read_text().split() == ["check", "start", "abort", "status"]
+    assert (node.folder / "mitpack/study/report/index.html").exists()
     assert (node.folder / ".config/mitpack/pseudonym.key").exists()
     node.type([line for line in said.splitlines() if line.startswith("  git ")], "mitpack")
 

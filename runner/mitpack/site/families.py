@@ -172,11 +172,12 @@ def _flaws(family: str) -> Iterator[Block]:
 
 def _measuring() -> Iterator[Block]:
     yield Heading("Measure it on your own machine", "measure")
+    steps = Span("The Submit page has every step.", names.SUBMIT)
+    yield Paragraph([Span("You need Apptainer and mitpack's image."), steps])
     yield paragraph("This plans the boots that measure all mitigations together. It changes nothing on the host.")
     yield Command("apptainer run mitpack.sif study plan all")
     yield paragraph("This measures the cost of each mitigation by itself, which takes more boots.")
     yield Command("apptainer run mitpack.sif study plan each")
-    yield Paragraph([Span("Get the image, and see the steps from here to a submission.", names.SUBMIT)])
 
 
 def family_page(family: str, entries: Sequence[Entry], submissions: Submissions) -> Page:

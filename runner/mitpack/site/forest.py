@@ -29,7 +29,6 @@ from mitpack.site.costs import (
     figure,
     first_number,
     grouped,
-    in_pool,
     left_out,
     pooled_from,
     replicates,
@@ -70,9 +69,9 @@ def _origin(group: Sequence[Entry], submissions: Submissions) -> Cell:
     assert isinstance(entry, Pooled)
     spans = [Span("Pooled", names.pool_page(entry)), aside(pooled_from(entry))]
     if outside := left_out(entry, others):
-        spans.append(aside(f"{len(outside):,} more, not pooled"))
-    if any("failed trials" in result.marks for result in outside + in_pool(entry, others)):
-        spans += names.marked(["failed trials"])
+        spans.append(aside(f"{wording.count(len(outside), 'more result')}, not pooled"))
+    if any("failed trials" in result.marks for result in others if isinstance(result, Result)):
+        spans.append(aside("some trials failed"))
     return Cell(spans)
 
 

@@ -119,7 +119,7 @@ def _table(label: str, measured: Sequence[_Measured]) -> Table:
         lines.append(Line(cells, "marked" if one.marks else None))
     columns = [Column("Date and lab"), Column("Kernel and microcode")]
     columns += [Column(names.short_class_title(each), numeric=True) for each in classes]
-    return Table(label, columns, lines)
+    return Table(label, columns, lines, style="over-time")
 
 
 def _dot(step: int, one: _Measured, result: Result) -> Dot:

@@ -1,6 +1,6 @@
 """Stands in for `sudo sh SCRIPT COMMAND`, which would reboot this machine: rebooting_stand_in.py SCRIPT COMMAND
 
-Only the plan at the top of the script is run. `start` stores an invented run for each of its boots.
+Only the plan at the top of the script is run. `start` stores an invented run for each of its boots, and their report.
 """
 
 import re
@@ -22,6 +22,8 @@ def main(script_path, command):
     folder, order = subprocess.check_output(["sh", "-c", f"{plan}\n{question}"], text=True).splitlines()
     if command == "start":
         save(Path(folder), *labs.study_runs(1, boots=len(order.split()) // 2))
+        report = ["report", folder, "--output", f"{folder}/report"]
+        subprocess.run([sys.executable, "-m", "mitpack", *report], check=True)
 
 
 if __name__ == "__main__":
