@@ -21,7 +21,9 @@ COLUMNS = (
 )
 
 
-def _cell(value: object) -> object:
+def _cell(value: object, digits: int | None) -> object:
+    if digits and isinstance(value, float):
+        return float(f"{value:.{digits}g}")
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str):
@@ -68,14 +70,16 @@ def _lines(comparison: Comparison, lab: str) -> Iterator[dict[str, object]]:
         yield line(mean, kind=f"{mean.over} mean", benchmark=mean.name, stand_in=mean.stand_ins > 0)
 
 
-def as_csv(comparisons: Sequence[Comparison], lab: str = "") -> str:
+def as_csv(comparisons: Sequence[Comparison], lab: str = "", digits: int | None = None) -> str:
     """Each line says when and where it was measured, so that it can be read apart from the others."""
-    return sheet(COLUMNS, (line for comparison in with_steps(comparisons) for line in _lines(comparison, lab)))
+    lines = (line for comparison in with_steps(comparisons) for line in _lines(comparison, lab))
+    return sheet(COLUMNS, lines, digits)
 
 
-def sheet(columns: Sequence[str], lines: Iterable[Mapping[str, object]]) -> str:
+def sheet(columns: Sequence[str], lines: Iterable[Mapping[str, object]], digits: int | None = None) -> str:
+    """With `digits`, numbers are rounded to so many significant ones."""
     content = io.StringIO()
     writer = csv.writer(content, lineterminator="\n")
     writer.writerow(columns)
-    writer.writerows([_cell(line.get(name)) for name in columns] for line in lines)
+    writer.writerows([_cell(line.get(name), digits) for name in columns] for line in lines)
     return content.getvalue()

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec.structs import asdict
 
 from mitpack.records.contrast import Contrast
 from mitpack.records.encoding import to_json
@@ -21,6 +20,14 @@ from mitpack.submit.folders import schemas
 
 E = TypeVar("E", bound=Entry)
 _Keys = dict[str, object]
+DIGITS = 6
+"""Of a cost in a download. More would be noise, and the downloads are most of the site's size."""
+_ROUNDING = msgspec.json.Decoder(float_hook=lambda number: float(f"{float(number):.{DIGITS}g}"))
+
+
+def rounded_keys(record: object) -> _Keys:
+    keys: _Keys = _ROUNDING.decode(to_json(record))
+    return keys
 
 
 def _provenance(submitted: Sequence[Findings], family: str, contrast: Contrast) -> _Keys:
@@ -51,7 +58,7 @@ def _once(entries: Sequence[E]) -> list[E]:
 def _pooled(pooled: Sequence[Pooled], submissions: Submissions) -> Iterator[_Keys]:
     for figure in _once(pooled):
         behind = [submissions[name] for name in figure.submissions]
-        yield asdict(figure) | _provenance(behind, figure.family, figure.contrast)
+        yield rounded_keys(figure) | _provenance(behind, figure.family, figure.contrast)
 
 
 def _results(submissions: Submissions) -> Iterator[_Keys]:
@@ -61,7 +68,7 @@ def _results(submissions: Submissions) -> Iterator[_Keys]:
             for each in findings.backgrounds
         }
         for result in _once(findings.results):
-            yield msgspec.to_builtins(result, enc_hook=str) | provenances[result.family, result.contrast]
+            yield rounded_keys(result) | provenances[result.family, result.contrast]
 
 
 def _pooled_line(keys: Mapping[str, Any]) -> _Keys:
@@ -90,7 +97,8 @@ def downloads_page() -> Page:
         Paragraph([*links, Span("Every line has its date, CPU, kernel and lab.")], "lead"),
         paragraph(
             "Before you average lines, choose one kind of them. A pooled figure is made of the studies' results, and "
-            "the mean of a class is made of its benchmarks'. A bar stands between several values in one cell."
+            "the mean of a class is made of its benchmarks'. A bar stands between several values in one cell. "
+            "Costs have six significant digits."
         ),
         Heading("All figures: figures.csv", "figures"),
         facts(columns.FIGURES.items()),

@@ -4,7 +4,6 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from mitpack.files import MIB
@@ -37,6 +36,7 @@ from mitpack.report.sections import sections
 from mitpack.report.spreadsheet import as_csv
 from mitpack.site import costs, forest, names
 from mitpack.site.costs import Submissions
+from mitpack.site.downloads import DIGITS, rounded_keys
 from mitpack.site.forest import Forest
 from mitpack.site.machines import page_of
 from mitpack.site.names import family_title
@@ -68,12 +68,6 @@ def _with_distinct_means(comparison: Comparison) -> Comparison:
     return replace(comparison, means=tuple(wording.means(comparison)), steps=steps)
 
 
-def _short_json(value: object) -> bytes:
-    """With no spaces and six significant digits, since these files are a third of the site."""
-    rounding = msgspec.json.Decoder(float_hook=lambda number: float(f"{float(number):.6g}"))
-    return to_json(rounding.decode(to_json(value)))
-
-
 def write_downloads(source: Path, compared: Compared, site: Path, repository: Repository | None) -> Items:
     """Returns the links to them."""
     name = compared.submission.name
@@ -88,8 +82,9 @@ def write_downloads(source: Path, compared: Compared, site: Path, repository: Re
     if compared.comparisons and not compared.submission.is_published:
         comparisons = list(map(_with_distinct_means, compared.comparisons))
         lab = compared.submission.description.lab
-        (folder / FIGURES).write_bytes(_short_json({"lab": lab, "comparisons": comparisons}))
-        (folder / _SHEET).write_text(as_csv(comparisons, lab), encoding="utf-8")
+        everything = {"lab": lab, "comparisons": comparisons}
+        (folder / FIGURES).write_bytes(to_json(rounded_keys(everything)))
+        (folder / _SHEET).write_text(as_csv(comparisons, lab, DIGITS), encoding="utf-8")
         links.append([Span("Costs (JSON)", names.submission_file(name, FIGURES))])
         links.append([Span("Costs (CSV)", names.submission_file(name, _SHEET))])
         links.append([Span("What the columns mean", f"{names.DOWNLOADS}#submission")])
