@@ -13,6 +13,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from invented import OFF, ON, save
+from mitpack.records.classes import CLASSES
 from mitpack.records.host import Condition, Cpu, Host
 from mitpack.records.run import FORMAT, Benchmark, Footprint, Metric, Pack, Plan, Run, Sample, Sweep, Trial, Usage
 from mitpack.records.submission import Description, Submission
@@ -24,6 +25,7 @@ from mitpack.submit.validation import pack_benchmarks
 RELEASE = "sha256:" + "ab" * 32
 FAMILIES = ("haswell", "broadwell", "cascadelake", "icelake", "sapphirerapids", "zen2", "zen3", "zen4")
 COSTS = {"kernel": 60, "io": 12, "build": 6, "mpi": 3, "hep": 1, "compute": 0}
+COSTS |= {name: 4 for name in CLASSES if name not in COSTS}
 FEW = ("kernel/null-syscall", "hpc/hpl")
 TWENTY = (
     *(f"kernel/{name}" for name in ("null-syscall", "read", "page-fault", "pipe-processes", "store-load")),
