@@ -60,7 +60,8 @@ def accessibility_faults(page):
     # Rows repeat each other, and axe takes seconds for each hundred.
     page.evaluate("document.querySelectorAll('tbody tr:nth-child(n+7)').forEach(row => row.remove())")
     page.evaluate((CHECKOUT / ".tools/axe/node_modules/axe-core/axe.min.js").read_text())
-    found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+    # From the disk, axe would fetch the style sheet itself, which a page's policy forbids.
+    found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
     return [(fault["id"], fault["nodes"][0]["html"]) for fault in found]
 
 
