@@ -22,7 +22,13 @@ TOOL_OF_CASE = {
     for name, case in CASES.items()
     if case["tool"] not in ("host", "sacct", "table") and name not in TESTED_APART
 }
-FAILED = ("hyperfine-once.txt", "time-failed.txt")
+FAILED = (
+    "hyperfine-once.txt",
+    "time-failed.txt",
+    "pgbench-aborted.txt",
+    "redis-benchmark-of-valkey-error.txt",
+    "wrk-missing.txt",
+)
 RECORDED = [path for path in sorted(DATA.glob("recorded/*")) if path.name not in ("README.md", *FAILED)]
 
 SYSBENCH_OLD = """\
@@ -125,6 +131,50 @@ Connecting to host node02, port 5201
 [  4]   0.00-1.00   sec   112 MBytes   940 Mbits/sec  0.100 ms  0/14000 (0%)
 [  4] Sent 14000 datagrams
 """
+PGBENCH_OLD = """\
+transaction type: TPC-B (sort of)
+scaling factor: 10
+query mode: simple
+number of clients: 8
+number of threads: 2
+number of transactions per client: 100
+number of transactions actually processed: 800/800
+latency average: 16.000 ms
+tps = 490.000000 (including connections establishing)
+tps = 500.000000 (excluding connections establishing)
+"""
+REDIS_OLD = """\
+====== SET ======
+  100000 requests completed in 1.25 seconds
+  50 parallel clients
+  3 bytes payload
+  keep alive: 0
+
+99.50% <= 1 milliseconds
+100.00% <= 2 milliseconds
+80000.00 requests per second
+
+"""
+REDIS_OLD_CSV = '"SET","80000.00"\n"MSET (10 keys)","50000.00"\n'
+REDIS_RESAVED = "test;rps;avg_latency_ms;min;p50;p95;p99;max\nGET;80000,5;0,3;0,1;0,29;0,4;0,5;1\n"
+WRK_SLOW = """\
+Running 5m test @ https://user:secret@host:8443/search?token=secret
+  4 threads and 400 connections
+  Thread Stats   Avg      Stdev     Max   +/- Stdev
+    Latency     1.50s   100.00ms   1.20m    80.00%
+  Latency Distribution
+     99%    1.10m
+Requests/sec:    250.00
+"""
+WRK_AT_A_FIXED_RATE = """\
+Running 30s test @ http://127.0.0.1/
+  2 threads and 100 connections
+  Thread calibration: mean lat.: 1.200ms, rate sampling interval: 10ms
+  Thread Stats   Avg      Stdev     Max   +/- Stdev
+    Latency   900.00us  500.00us   5.00ms   70.00%
+ 99.000%    2.50ms
+Requests/sec:   2000.00
+"""
 TERMINAL = "[me@node01 src]$ time make -j8\n\nréel\t61m1,500s\nme@node01:~$ time ./solve\n\nreal\t0m2.000s\n"
 OTHER_VERSIONS = {
     SYSBENCH_OLD: {"sysbench/cpu threads=4 primes=20000": [1250, 3.19, 8]},
@@ -146,6 +196,12 @@ OTHER_VERSIONS = {
         "lmbench/0.00049 MB, load with stride 16 in random order": [1.25],
     },
     IPERF3_OLD_UDP: {"iperf3/udp streams=1": [0.94]},
+    PGBENCH_OLD: {"pgbench/TPC-B (sort of) scale=10 mode=simple clients=8 threads=2": [500, 16]},
+    REDIS_OLD: {"redis-benchmark/SET clients=50 bytes=3 reconnecting": [80000]},
+    REDIS_OLD_CSV: {"redis-benchmark/SET": [80000], "redis-benchmark/MSET (10 keys)": [50000]},
+    REDIS_RESAVED: {"redis-benchmark/GET": [80000.5, 0.3, 0.29, 0.5]},
+    WRK_SLOW: {"wrk/path=/search tls threads=4 connections=400": [250, 1500, 66000]},
+    WRK_AT_A_FIXED_RATE: {"wrk/threads=2 connections=100": [0.9, 2.5]},
     TERMINAL: {"time/make -j8": [3661.5], "time/./solve": [2]},
 }
 
@@ -230,6 +286,14 @@ def test_other_versions_and_options(imported, text):
         ("lmbench.txt", "lmbench/4 processes of 0k, context switch", 5.88),
         ("fio.txt", "fio/a rw=randrw bs=4096B ioengine=psync iodepth=1 numjobs=2", 21.0 + 16.6),
         ("time.txt", "time/dd if=/dev/zero of=/dev/null bs=1 count=200000 status=none", 0.61),
+        ("pgbench.txt", "pgbench/select only scale=1 mode=prepared clients=4 threads=1", 30292.700985),
+        ("pgbench-progress.txt", "pgbench/TPC-B (sort of) scale=1 mode=simple clients=2 threads=2", 1054.833855),
+        ("pgbench-rate.txt", "pgbench/select only scale=1 mode=simple clients=2 threads=1 rate-limited", 0.473),
+        ("wrk.txt", "wrk/path=/1 threads=1 connections=8", 23777.62),
+        ("redis-benchmark-of-valkey.txt", "redis-benchmark/SET clients=50 bytes=3", 48231.51),
+        ("redis-benchmark-of-valkey.csv", "redis-benchmark/MSET (10 keys)", 44642.86),
+        ("redis-benchmark-of-valkey-quiet.txt", "redis-benchmark/GET", 48979.59),
+        ("redis-benchmark-quiet.txt", "redis-benchmark/SET", 66445.18),
     ],
 )
 def test_real_output(imported, name, benchmark, headline):
@@ -239,6 +303,12 @@ def test_real_output(imported, name, benchmark, headline):
 def test_stress_ng_with_times_and_without_any_prefix(imported):
     found = by_benchmark(imported(recorded("stress-ng-other-prefixes.txt")))
     assert list(found) == ["stress-ng/null (1 null)", "stress-ng/zero (1 zero)"]
+
+
+def test_latencies_are_in_milliseconds_whatever_unit_was_printed(imported):
+    assert list(by_benchmark(imported(recorded("wrk.txt"))).values()) == [[23777.62, 0.39496, 3.24]]
+    found = by_benchmark(imported(recorded("redis-benchmark-of-valkey.txt")))
+    assert found["redis-benchmark/SET clients=50 bytes=3"] == [48231.51, 0.651, 0.591, 1.799]
 
 
 def test_every_shells_time(imported):
@@ -265,6 +335,12 @@ def test_a_summary_is_stored_as_one_value_with_its_standard_error(imported):
         (case("hyperfine-export.csv").replace(",0.01,", ",-0.01,"), "standard deviation"),
         (recorded("time-failed.txt"), "non-zero status"),
         (case("hyperfine-schema-2.json").replace('"exit_code": 0', '"exit_code": 2'), "exit status 2"),
+        (recorded("pgbench-aborted.txt"), "division by zero"),
+        (PGBENCH_OLD.replace("800/800", "80/800"), "80/800"),
+        (recorded("pgbench.txt").replace("transactions: 0", "transactions: 12"), "failed transactions: 12"),
+        (recorded("redis-benchmark-of-valkey-error.txt"), "WRONGTYPE"),
+        (recorded("wrk-missing.txt"), "Non-2xx"),
+        (case("wrk.txt").replace("Requests/", "  Socket errors: connect 9\nRequests/"), "Socket errors"),
         (case("stress-ng.txt").replace("successful", "unsuccessful"), "unsuccessful"),
         (case("stress-ng.txt").partition("stressor")[0], "--metrics"),
         (case("sysbench-cpu.txt") + "FATAL: out of memory\n", "FATAL"),

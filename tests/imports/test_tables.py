@@ -135,6 +135,25 @@ def test_a_wide_table_keeps_sizes_apart_and_takes_units_from_its_headings(compar
     assert costs == pytest.approx({"x threads=1": 10, "x threads=2": 20})
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        (DATA / "cases/redis-benchmark.csv").read_text(),
+        "test,unit,rps,avg_latency_ms\nSET,ms,100000,0.3\n",
+        "benchmark,better,Mean,p99\nquery,lower,2,9\n",
+        "benchmark,unit,time,throughput\ncopy,s,2,900\n",
+    ],
+)
+def test_columns_of_different_quantities_are_never_compared_as_conditions(compared, text):
+    with pytest.raises(InputError, match=r"different quantities.*mitpack import"):
+        compared(text)
+
+
+def test_conditions_may_name_the_quantity_that_they_share(compared):
+    (row,) = compared("benchmark,unit,latency off,latency on\nquery,ms,2,3\n").rows
+    assert row.cost_pct == pytest.approx(50)
+
+
 def test_a_wide_table_and_its_long_form_are_one_table(compared):
     long = "benchmark,condition,value,unit\nbuild,Before,100,s\nbuild,After,104,s\n"
     assert {row.trials for row in compared(WIDE, long).rows} == {(1, 1)}

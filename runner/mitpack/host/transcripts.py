@@ -22,8 +22,9 @@ _PREFIXES = [
         r">(?: |$)",  # a quotation in a mail or an issue
     )
 ]
-# As pdsh, clush, `grep -H` and docker compose print. stress-ng begins its own lines like that.
-_NAMED = re.compile(r"^(?!stress-ng:)(?:\[[\w.@-]+\]|[\w.@/-]+(?::| +\|))(?: |$)", re.M)
+# As pdsh, clush, `grep -H` and docker compose print. stress-ng and redis-benchmark begin their own lines like that.
+_OWN_BEGINNING = r"stress-ng:|\w+: rps=|[A-Z_]+: [\d.,]+ requests per second"
+_NAMED = re.compile(rf"^(?!{_OWN_BEGINNING})(?:\[[\w.@-]+\]|[\w.@/-]+(?::| +\|))(?: |$)", re.M)
 
 
 def _begins_nearly_all(prefix: re.Pattern[str], lines: list[str]) -> bool:

@@ -31,6 +31,10 @@ COUNTERS = re.compile(
     r"(?:_?(?:id|no\.?|nr|num|number|index))?"
 )
 _REMARKS = re.compile(r"(?:note|comment|remark)s?|status|verdict|day|timestamp")
+_QUANTITIES = re.compile(
+    r"(?<![a-z])(?:[qrt]ps|iops|throughput|bandwidth|latency|lat|avg|average|mean|median|p\d\d+)(?![a-z\d])"
+)
+"""Words that say what a column measures. The columns of conditions all measure the same."""
 _OF_A_MACHINE = ("cores", "core", "cpus")
 _WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}(?:\s\d{3})+)(?:[.,]0{1,2})?")
 
@@ -170,7 +174,19 @@ class WideSheet(Sheet):
                 "the header lacks condition and value, and there are not two columns of numbers either. "
                 "Give a row for each measurement, or a column for each condition.",
             )
+        self._require_one_quantity(columns)
         return columns
+
+    def _require_one_quantity(self, columns: Sequence[_Column]) -> None:
+        first, *others = (column.condition for column in columns)
+        for other in others:
+            if set(_QUANTITIES.findall(first.lower())) != set(_QUANTITIES.findall(other.lower())):
+                raise self.error(
+                    self._header.row,
+                    f"{first[:40]!r} and {other[:40]!r} name different quantities, and not conditions. If a benchmark "
+                    "wrote this file, give it to `mitpack import`. Otherwise give a row for each measurement, with the "
+                    "columns benchmark, metric, condition, value and unit.",
+                )
 
     @cached_property
     def _sizes(self) -> list[int]:

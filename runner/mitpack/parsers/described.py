@@ -35,6 +35,8 @@ def readings(metric: MetricSpec, output: str, read_number: Callable[[str, str], 
 _LONGEST_WORD = 120
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([\d.]+)")
 _WITH_LETTERS = re.compile(r"(?:(\d+)h ?)?(?:(\d+)m ?)?([\d.]+)s")
+_WITH_UNIT = re.compile(r"([\d.]+)(us|ms|m|h)")
+_SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 
 
 class _Metric(MetricSpec, frozen=True, kw_only=True):
@@ -70,14 +72,15 @@ class _Description(_Part, frozen=True, kw_only=True):
     parts: tuple[_Part, ...] = ()
 
 
-def _figure(text: str, what: str) -> float:
-    """A number, or a duration in seconds. C's printf writes the locale's decimal comma, and groups no digits."""
+def _figure(text: str, what: str, unit: str = "s") -> float:
+    """A number, or a duration in this unit. C's printf writes the locale's decimal comma, and groups no digits."""
     text = text.replace(",", ".")
-    duration = _CLOCK.fullmatch(text) or _WITH_LETTERS.fullmatch(text)
-    if not duration:
-        return number(text, what)
-    hours, minutes, seconds = (number(part or "0", what) for part in duration.groups())
-    return hours * 3600 + minutes * 60 + seconds
+    if duration := _WITH_UNIT.fullmatch(text):
+        return number(duration[1], what) * (_SECONDS[duration[2]] / _SECONDS.get(unit, 1))
+    if duration := _CLOCK.fullmatch(text) or _WITH_LETTERS.fullmatch(text):
+        hours, minutes, seconds = (number(part or "0", what) for part in duration.groups())
+        return (hours * 3600 + minutes * 60 + seconds) / _SECONDS.get(unit, 1)
+    return number(text, what)
 
 
 def _short(word: str) -> str:
@@ -96,7 +99,8 @@ def _configuration(part: _Part, run: str) -> list[str]:
 
 
 def _by_pattern(metric: _Metric, run: str) -> list[Reading]:
-    found = [replace(each, compared=metric.compared) for each in readings(metric, run, _figure)]
+    in_its_unit = partial(_figure, unit=metric.unit)
+    found = [replace(each, compared=metric.compared) for each in readings(metric, run, in_its_unit)]
     if metric.per is None:
         return found
     divisors = [_figure(text, metric.name) for text in re.findall(metric.per, run, re.M)]

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-Role = Literal["application", "storage", "microbenchmark"]
+Role = Literal["application", "server", "storage", "microbenchmark"]
 """What a class's costs say about a centre's jobs.
 
-An application behaves like a whole job, and counts in the mean that the answer gives. Storage stands for the part of a
-job that reads and writes. A microbenchmark times single calls or messages: it shows the worst case, never stands for a
-job, and never calibrates an estimate.
+An application behaves like a whole job, and counts in the mean that the answer gives. A server runs beside the jobs,
+and loses far more than they do, so the answer gives it a figure of its own. Storage stands for the part of a job that
+reads and writes. A microbenchmark times single calls or messages: it shows the worst case, never stands for a job, and
+never calibrates an estimate.
 """
 
 
@@ -27,6 +28,8 @@ CLASSES = {
     "compute": ClassFacts("Compute", "application"),
     "hep": ClassFacts("High-energy physics", "application"),
     "build": ClassFacts("Builds", "application", uses_scratch=True),
+    "python": ClassFacts("Python", "application", uses_scratch=True),
+    "services": ClassFacts("Services", "server", uses_scratch=True),
     "io": ClassFacts("Storage (I/O)", "storage", uses_scratch=True),
     "mpi": ClassFacts("MPI microbenchmarks", "microbenchmark", short_title="MPI messages"),
     "kernel": ClassFacts("Kernel microbenchmarks", "microbenchmark", short_title="Kernel calls"),
