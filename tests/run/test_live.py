@@ -32,13 +32,14 @@ SWITCH=$switch exec "$@"
 
 @pytest.fixture
 def fake_live(mitpack, monkeypatch):
-    def run(fault=""):
+    def run(fault="", extra=""):
         enter = mitpack.folder / "enter"
         enter.write_text(FAKE_ENTER.format(fault=fault))
         enter.chmod(0o755)
         tools = replace(programs.launchers(), enter=enter)
         monkeypatch.setattr(programs, "launchers", lambda: tools)
         mitpack.scripts(
+            extra,
             hit='[ "$SWITCH" = ssbd=on ] && echo took 3.00$$ || echo took 2.00$$; echo done',
             spared="echo took 2.00$$; echo done",
         )
@@ -104,6 +105,18 @@ def test_a_command_that_sleeps_half_as_long_again_under_ssbd(mitpack):
     (row,) = mitpack.json("live", "--pairs", 10, "--", "sh", "-c", script)["comparisons"][0]["rows"]
     assert row["verdict"] == "slower"
     assert 35 < row["cost_pct"] < 52  # Starting the processes takes a little from the 50%.
+
+
+@pytest.mark.skipif(not SWITCHABLE["ssbd"], reason="this machine cannot switch SSBD for one process")
+def test_a_command_that_waits_for_a_server_is_told_that_only_the_client_was_switched(mitpack):
+    assert "Only the client was switched" in words(mitpack("live", "--pairs", 3, "--", "sleep", "0.1").stdout)
+
+
+def test_a_service_that_is_not_in_its_sides_state_fails_the_trial(fake_live):
+    service = "service = { command = ['env', 'sh', '-c', 'echo up; sleep 600'], ready = 'up' }\nhost_network = true"
+    run = fake_live(fault="""[ "$1" != env ] || state='thread vulnerable'""", extra=service)
+    assert {trial.status for trial in run.trials if trial.condition == "on"} == {"failed"}
+    assert all("read back" in trial.reason for trial in run.trials if trial.condition == "on")
 
 
 def test_toggle_none_is_named_as_the_noise_floor(mitpack):

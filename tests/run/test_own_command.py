@@ -42,6 +42,20 @@ def test_it_has_the_users_words_folder_and_variables_and_leaks_no_secret(either)
     assert not list(either.folder.glob(".mitpack*"))
 
 
+def test_a_command_has_a_rate_and_a_latency_and_the_printed_study_keeps_both(mitpack):
+    figures = [r"--pattern=rate (\d+)", "--unit=tps", "--better=higher"]
+    figures += [r"--pattern=p99 (?P<latency>\d+)", "--unit=ms", "--better=lower"]
+    done = mitpack("run", "--trials=1", *figures, "--", "echo", "rate 42 p99 7")
+    run = mitpack.stored()
+    assert [tuple(metric.values()) for metric in run["benchmarks"][0]["metrics"]] == [
+        ("figure_1", "tps", "higher"),
+        ("latency", "ms", "lower"),
+        ("wall_time", "s", "lower"),
+    ]
+    assert [sample["value"] for sample in run["trials"][-1]["samples"]][:2] == [42, 7]
+    assert shlex.join(figures) in done.stdout
+
+
 def test_the_wrapper_passes_on_failures_and_prints_commands_that_use_it(wrapped):
     assert "no-such-program is not on PATH" in wrapped.refusal("run", "--", "no-such-program")
     assert "passed the time limit" in wrapped("run", "--time-limit=0.2", "--", "sleep", 60, status=1).stderr
@@ -68,6 +82,9 @@ def test_a_signal_ends_the_command_on_the_host_and_the_run_can_be_resumed(wrappe
         (["--name=a", "kernel"], "no command after"),
         (["--pattern=x", "--better=lower", "--", "true"], "exactly one (group)"),
         (["--pattern=(x)", "--", "true"], "which way is better"),
+        (["--pattern=(x)", "--pattern=(y)", "--better=lower", "--", "true"], "With each --pattern"),
+        ([*["--pattern=(x)", "--better=lower"] * 2, "--unit=s", "--", "true"], "one --unit for each"),
+        ([*["--pattern=(?P<a>x)", "--better=lower"] * 2, "--", "true"], "a name of its own"),
         (["--", "./absent"], "./absent is no executable file"),
     ],
 )

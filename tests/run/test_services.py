@@ -47,6 +47,32 @@ def test_each_side_of_a_live_run_has_its_own(mitpack):
     assert started_and_left(mitpack) == (2, 0)
 
 
+BURN = "sh -c 'ulimit -t 1; while :; do :; done'"
+"""One second of CPU time, however busy the machine is."""
+
+
+def test_a_trials_cpu_time_covers_what_the_service_and_its_ended_children_used_meanwhile(mitpack):
+    service = f"mkfifo asked answered; {BURN}; echo listening; while cat asked; do {BURN}; echo >answered; done"
+    trial = f"echo >service/asked; cat service/answered; {GOOD}"
+    mitpack("run", "lab/served", *suite(mitpack, service, trial)[1:], "--trials", 1)
+    for usage in (trial["usage"] for trial in mitpack.stored()["trials"]):
+        assert usage["service_seconds"] == pytest.approx(1, abs=0.15)
+        assert usage["user_seconds"] + usage["system_seconds"] == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("pinned", [True, False])
+def test_a_service_can_share_the_core_of_its_client(mitpack, pinned):
+    note = f"grep Cpus_allowed_list /proc/self/status >>{mitpack.folder}/cpus"
+    arguments = suite(mitpack, f"{note}; {SERVE}", f"{note}; {GOOD}")
+    path = mitpack.folder / "lab/suite.toml"
+    path.write_text(
+        path.read_text().replace("[defaults]", f"[defaults]\npin = true\npin_service = {str(pinned).lower()}")
+    )
+    mitpack("run", *arguments, "--profile", "smoke")
+    of_service, of_client = (mitpack.folder / "cpus").read_text().splitlines()
+    assert of_service == of_client if pinned else of_service in Path("/proc/self/status").read_text().splitlines()
+
+
 @pytest.mark.parametrize(
     ("service", "trial", "reason"),
     [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from mitpack.catalog.planning import Job, Place
@@ -29,27 +30,54 @@ def check_words(words: Sequence[str]) -> None:
         raise InputError(f"The command has {HIDDEN} where mitpack left out a secret. Put the secret back in its place.")
 
 
-def checked_figure(pattern: str | None, unit: str | None, better: Better | None) -> OutputFigure | None:
-    if pattern is None:
-        if unit or better:
-            raise InputError("--unit and --better describe the figure that --pattern finds. Give --pattern too.")
-        return None
+def _check_pattern(pattern: str) -> None:
     try:
         groups = re.compile(pattern).groups
     except (re.error, RecursionError, OverflowError) as error:
         raise InputError(f"--pattern is no regular expression: {error}. Use Python's syntax, in quotes.") from error
     if groups != 1:
         raise InputError("--pattern needs exactly one (group), around the number, as in 'Loop time: (\\S+)'.")
-    if better is None:
-        raise InputError("With --pattern, say which way is better: --better lower for a time, or higher for a rate.")
-    return OutputFigure(pattern=pattern, unit=normal_name(unit or "units"), better=better)
+
+
+def checked_figures(patterns: Sequence[str], units: Sequence[str], better: Sequence[Better]) -> list[OutputFigure]:
+    """The first unit and direction belong to the first pattern, and so on."""
+    if not patterns and (units or better):
+        raise InputError("--unit and --better describe the figure that --pattern finds. Give --pattern too.")
+    for pattern in patterns:
+        _check_pattern(pattern)
+    if len(better) != len(patterns):
+        raise InputError(
+            "With each --pattern, say which way is better: --better lower for a time, or higher for a rate."
+        )
+    if units and len(units) != len(patterns):
+        raise InputError("Give one --unit for each --pattern, in the same order, or none at all.")
+    figures = [
+        OutputFigure(pattern=pattern, unit=normal_name(unit or "units"), better=direction)
+        for pattern, unit, direction in zip_longest(patterns, units, better)
+    ]
+    names = [WALL_TIME, *_metric_names(figures)]
+    if len(set(names)) < len(names):
+        raise InputError(f"--pattern: give each (?P<NAME>group) a name of its own, other than {WALL_TIME}.")
+    return figures
+
+
+def _metric_names(figures: Sequence[OutputFigure]) -> list[str]:
+    """Several figures go by the names of their groups, as in (?P<latency>...), or else by their numbers."""
+    if len(figures) == 1:
+        return [_FIGURE]
+    return [
+        next(iter(re.compile(figure.pattern).groupindex), f"{_FIGURE}_{number}")
+        for number, figure in enumerate(figures, start=1)
+    ]
 
 
 def own_job(command: OwnCommand, summary: str, time_limit: float | None, scratch: Path) -> Job:
-    """Its exit status, and the figure if it has one, are the only checks that there can be."""
-    metrics = [MetricSpec(name=WALL_TIME, unit="s", better="lower")]
-    if figure := command.figure:
-        metrics.insert(0, MetricSpec(name=_FIGURE, unit=figure.unit, better=figure.better, pattern=figure.pattern))
+    """Its exit status, and the figures if it has any, are the only checks that there can be."""
+    metrics = [
+        MetricSpec(name=name, unit=figure.unit, better=figure.better, pattern=figure.pattern)
+        for name, figure in zip(_metric_names(command.figures), command.figures, strict=True)
+    ]
+    metrics.append(MetricSpec(name=WALL_TIME, unit="s", better="lower"))
     # A run stores a hash of these two, against which others could test their guesses at a secret.
     words = (*command.shown_argv, "<", command.input) if command.input else command.shown_argv
     prepare = (command.shown_prepare,) if command.shown_prepare else None
@@ -77,7 +105,7 @@ def as_arguments(command: OwnCommand) -> Sequence[str]:
         arguments.append(f"--prepare={command.shown_prepare}")
     if command.input:
         arguments.append(f"--input={command.input}")
-    if figure := command.figure:
+    for figure in command.figures:
         arguments += [f"--pattern={figure.pattern}", f"--unit={figure.unit}", f"--better={figure.better}"]
     return [*arguments, "--", *command.shown_argv]
 

@@ -260,7 +260,8 @@ def describe(job: Job) -> Benchmark:
         spec.environment | spec.one_node_environment,
         spec.launcher,
         spec.pin,
-        *filter(None, [spec.service, job.own and job.own.figure]),
+        *filter(None, [spec.service, spec.pin_service]),
+        *(job.own.figures if job.own else ()),
     )
     return Benchmark(
         name=job.name,

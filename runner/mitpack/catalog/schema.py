@@ -75,9 +75,10 @@ class BenchmarkSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     scaling: Scaling | None = None
     one_node: str | None = None
     one_node_environment: dict[str, str] = {}
-    scratch: Literal["first-disk", "every-disk", "two-targets"] = "first-disk"
+    scratch: Literal["first-disk", "every-disk", "two-targets", "unused"] = "first-disk"
     count_memory: bool = False
     pin: bool = False
+    pin_service: bool = False
     parser: str | None = None
     fact_patterns: dict[str, str] = {}
     service: Service | None = None
@@ -97,7 +98,7 @@ class BenchmarkSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     @property
     def uses_scratch(self) -> bool:
         """Whether the disk is what it measures, so that it runs on each scratch target."""
-        return uses_scratch(self.workload_class)
+        return uses_scratch(self.workload_class) and self.scratch != "unused"
 
     @property
     def private_network(self) -> bool:

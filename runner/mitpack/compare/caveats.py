@@ -15,11 +15,13 @@ from mitpack.compare.differences import mitigations_between
 from mitpack.compare.replicates import Finding, machine_averages
 from mitpack.compare.sides import Side
 from mitpack.compare.statistics import interval, margin, percent
+from mitpack.compare.usage import may_be_client
 from mitpack.host.hostlist import abridged
 from mitpack.records.cautions import Caution, CautionKind
+from mitpack.records.classes import role_of
 from mitpack.records.comparison import Attempts, Gap, Grouping, Method
 from mitpack.records.host import Host
-from mitpack.records.run import Series, Toggle, Trial, may_follow_kexec
+from mitpack.records.run import SERVICE_NETWORK, Series, Toggle, Trial, may_follow_kexec
 
 NOISY_PCT = 5
 MOST_NAMED = 6
@@ -43,11 +45,24 @@ def _about_the_first_few(kind: CautionKind, findings: Iterable[Finding], facts: 
     return Caution(kind, names[:MOST_NAMED], facts, more=len(names[MOST_NAMED:]))
 
 
+def _clients(side: Side) -> tuple[str, ...]:
+    """The user's commands and benchmarks of servers whose server, if there was one, the runner did not start."""
+    benchmarks = [benchmark for part in side.parts for benchmark in part.run.benchmarks]
+    signs: dict[str, list[bool]] = {each.name: [] for each in benchmarks if each.own}
+    signs |= {each.name: [] for each in benchmarks if role_of(each.workload_class) == "server"}
+    for trial in side.trials:
+        if trial.benchmark in signs and trial.usage and SERVICE_NETWORK not in trial.settings:
+            signs[trial.benchmark].append(may_be_client(trial.seconds or 0, trial.usage, trial.other_load))
+    return tuple(name for name, own in signs.items() if 2 * sum(own) > len(own))
+
+
 def of_live(toggle: Toggle, side: Side) -> Iterator[Caution]:
     if toggle == "none":
         yield Caution(CautionKind.NOISE_FLOOR)
     else:
         yield Caution(CautionKind.ONE_OPT_IN_MITIGATION, facts={"toggle": toggle})
+        if clients := _clients(side):
+            yield Caution(CautionKind.ONLY_THE_CLIENT_SWITCHED, clients)
     line = side.observed.vulnerabilities.get("spectre_v2", "") if side.observed else ""
     if toggle == "indirect-branch" and "STIBP: conditional" not in line:
         yield Caution(CautionKind.ONLY_IBPB)

@@ -14,6 +14,9 @@ from mitpack.records.run import Footprint, Trial, Usage
 
 LEAST_RATIO = 1.02
 _TIMER_SLACK = 0.05  # One busy CPU can show a little more CPU time than elapsed time.
+_BUSY_SHARE = 0.8
+_LEAST_OTHER_LOAD = 0.2
+_LEAST_WAITS_A_SECOND = 100
 
 
 def system_share(elapsed: float, user: float, system: float, cpus: int = 1) -> float | None:
@@ -22,6 +25,16 @@ def system_share(elapsed: float, user: float, system: float, cpus: int = 1) -> f
     if used <= 0 or used < LEAST_SEEN * cpus * elapsed:
         return None
     return system / max(used, elapsed)
+
+
+def may_be_client(elapsed: float, used: Usage, other_load: float | None) -> bool:
+    """Whether some of a command's work may have been done by a server that it did not start.
+
+    No list of clients could be complete. But any client either waits for its answers, or has a busy server beside it.
+    """
+    waits_long = used.user_seconds + used.system_seconds < _BUSY_SHARE * elapsed
+    waits_often = used.voluntary_switches >= _LEAST_WAITS_A_SECOND * max(elapsed, 1)
+    return waits_long or waits_often or (other_load or 0) >= _LEAST_OTHER_LOAD
 
 
 def typical_share(trials: Iterable[Trial]) -> float | None:
@@ -44,7 +57,7 @@ def _least_cpus(trial: Trial) -> int:
 
 class _Gauge(Struct, frozen=True):
     quantity: Quantity
-    read: Callable[[Usage], float]
+    read: Callable[[Usage], float | None]
     least_change: float
     """A smaller change can't explain anything."""
 
@@ -52,6 +65,7 @@ class _Gauge(Struct, frozen=True):
 _GAUGES = (
     _Gauge("user_seconds", lambda used: used.user_seconds, 0.005),
     _Gauge("system_seconds", lambda used: used.system_seconds, 0.005),
+    _Gauge("service_seconds", lambda used: used.service_seconds, 0.02),
     _Gauge("faults", lambda used: used.minor_faults + used.major_faults, 100),
     _Gauge("switches", lambda used: used.voluntary_switches + used.involuntary_switches, 100),
     _Gauge("peak_memory_bytes", lambda used: used.peak_memory_bytes, 2**20),
@@ -69,11 +83,11 @@ def _apart(before: Sequence[float], after: Sequence[float]) -> bool:
 def shifts(match: Match) -> Iterator[Shift]:
     used_before = [point.trial.usage for point in match.baseline.points if point.trial.usage]
     used_after = [point.trial.usage for point in match.candidate.points if point.trial.usage]
-    if not used_before or not used_after:
-        return
     for gauge in _GAUGES:
-        before = [gauge.read(used) for used in used_before]
-        after = [gauge.read(used) for used in used_after]
+        before = [value for value in map(gauge.read, used_before) if value is not None]
+        after = [value for value in map(gauge.read, used_after) if value is not None]
+        if not before or not after:
+            continue
         low, high = sorted((median(before), median(after)))
         large_enough = high - low >= gauge.least_change and high > LEAST_RATIO * low
         moved = large_enough and _apart(before, after)

@@ -45,6 +45,7 @@ _SUBJECTS: dict[Subject, str] = {
     "account": "Account",
     "partition": "Partition",
 }
+_ONE_PROGRAM = ("command", "service")
 _UNKNOWN = "unknown"
 _CHANGE_KEYS = ("contrast", "baseline", "candidate")
 CSV_COLUMNS = (
@@ -158,7 +159,7 @@ def _change_line(estimates: Estimates, calibration: Calibration, with_hours: boo
 def _of_each_change(estimates: Estimates) -> Iterator[Block]:
     if not estimates.each or estimates.total.low_pct is None:
         return
-    with_hours = estimates.by != "command"
+    with_hours = estimates.by not in _ONE_PROGRAM
     columns = [Column("Each change that was studied"), Column("Cost", True), Column("Range", True)]
     if with_hours:
         columns.append(Column("Hours lost", True))
@@ -170,7 +171,8 @@ def _of_command(estimates: Estimates) -> Iterator[Block]:
     (row,) = estimates.estimates
     words = _cost_sentence("your command" if row.name == DEFAULT_NAME else wording.short(row.name), estimates)
     if row.system_share_pct is not None:
-        words += f" The reason: {_share(row.system_share_pct)} of its time is in the kernel."
+        time = "CPU time" if estimates.by == "service" else "time"
+        words += f" The reason: {_share(row.system_share_pct)} of its {time} is in the kernel."
     yield paragraph(words, "strong")
     yield from _of_each_change(estimates)
 
@@ -336,7 +338,7 @@ def _further_notes(estimates: Estimates) -> Iterator[str]:
 
 
 def estimate_blocks(estimates: Estimates, with_answer: bool = True) -> Iterator[Block]:
-    if estimates.by == "command":
+    if estimates.by in _ONE_PROGRAM:
         yield from _of_command(estimates)
     elif estimates.by == "class":
         yield from _of_classes(estimates)

@@ -209,7 +209,7 @@ def summed_up(
         protection=estimator.protection,
         estimates=tuple(rows),
         total=total,
-        worth_a_study=() if by in ("command", "class") else tuple(_worth_a_study(rows)),
+        worth_a_study=() if by in ("command", "service", "class") else tuple(_worth_a_study(rows)),
         warnings=tuple(dict.fromkeys(map(str, [*_of_unknown_jobs(total), *cautions, *estimator.cautions]))),
     )
 

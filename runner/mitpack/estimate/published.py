@@ -30,8 +30,7 @@ class _Evidence(Struct, frozen=True, kw_only=True):
     loop_slope: float
     """For a tight loop of system calls, most of whose cost shows as user time."""
     typical_slope: float | None
-    worst: dict[WorkloadClass | None, Published]
-    """By class. None is for whole programs of no class, such as a database."""
+    worst: dict[WorkloadClass, Published]
 
 
 _EVIDENCE = {
@@ -40,7 +39,7 @@ _EVIDENCE = {
         highest_slope=20,
         loop_slope=100,
         typical_slope=3,  # LEBench lost under 3% on the latest CPUs of Behrens 2022.
-        worst={None: Published(12, "a database on Sapphire Rapids", "Poimboeuf 2024")},
+        worst={"services": Published(12, "a database on Sapphire Rapids", "Poimboeuf 2024")},
     ),
     Tier.MODERATE: _Evidence(
         highest_slope=100,
@@ -53,7 +52,7 @@ _EVIDENCE = {
         loop_slope=670,
         typical_slope=20,  # The fit to the twelve results of Loukeris 2019.
         worst={
-            None: Published(37.5, "MySQL under PTI", "Gregg 2018"),
+            "services": Published(37.5, "MySQL under PTI", "Gregg 2018"),
             "compute": Published(16, "MILC on Knights Landing", "Oak Ridge 2018"),
             "hep": Published(5, "a transform job on Haswell", "ATLAS 2018"),
             "build": Published(32, "code development", "Los Alamos 2018"),
@@ -71,7 +70,7 @@ _IN_USER_CODE = {
 _WITH_NO_BOUND = Published(117, "MariaDB on Zen 3", "Phoronix 2023")
 
 
-def _worst(tier: Tier, classes: Sequence[WorkloadClass | None]) -> Published | None:
+def _worst(tier: Tier, classes: Sequence[WorkloadClass]) -> Published | None:
     """A host that pays more can lose what one that pays less has lost."""
     found = [each.worst.get(name) for lower, each in _EVIDENCE.items() if lower <= tier for name in classes]
     return max(filter(None, found), key=lambda result: result.cost_pct, default=None)

@@ -109,6 +109,8 @@ def of_command(name: str, times: Times, estimator: Estimator, host_cautions: Seq
     cautions = list(host_cautions)
     if times.elapsed_seconds < _SHORT_SECONDS:
         cautions.append(Caution(CautionKind.SHORT_FOR_AN_ESTIMATE))
+    if times.covers == "program" and times.may_be_client:
+        cautions.append(Caution(CautionKind.ONLY_THE_CLIENT_TIMED))
     if times.covers == "program-and-launcher":
         cautions.append(Caution(CautionKind.BLIND_TO_WAITING_RANKS))
     return estimate([group], "command", estimator, cautions)

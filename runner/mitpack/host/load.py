@@ -7,43 +7,16 @@ kernel's threads, and the helper that serves the image. Interrupts have fields o
 
 import os
 import time
-from contextlib import suppress
-from io import FileIO
 from pathlib import Path
 
-from msgspec import Struct
-
 from mitpack.files import read_fact
+from mitpack.host.processes import PROC, TICK, CpuTime, Processes, descendants, running, total_time
 from mitpack.records.run import Usage
 
-PROC = Path("/proc")
 SHORTEST_SECONDS = 0.05
 """The counters move in ticks of 10 ms, which say nothing about a shorter trial."""
-_TICK = 1 / os.sysconf("SC_CLK_TCK")
-_ROUNDING = 2 * _TICK
-_LONGEST_STAT = 4096
-_KERNEL_THREAD = 0x00200000  # PF_KTHREAD
+_ROUNDING = 2 * TICK
 _IMAGE_SERVERS = frozenset({"squashfuse", "squashfuse_ll", "fuse-overlayfs", "fuse2fs"})
-
-
-class CpuTime(Struct, frozen=True):
-    user: float = 0
-    system: float = 0
-
-    def __add__(self, other: "CpuTime") -> "CpuTime":
-        return CpuTime(self.user + other.user, self.system + other.system)
-
-    def __sub__(self, other: "CpuTime") -> "CpuTime":
-        return CpuTime(self.user - other.user, self.system - other.system)
-
-
-class _Process(Struct, frozen=True, kw_only=True):
-    name: str
-    parent: int
-    in_kernel: bool
-    own_time: CpuTime
-    children_time: CpuTime
-    """Of the children that it has waited for."""
 
 
 def machine_time(proc: Path = PROC) -> CpuTime | None:
@@ -52,52 +25,16 @@ def machine_time(proc: Path = PROC) -> CpuTime | None:
     if len(words) < 4 or words[0] != "cpu":
         return None
     user, nice, system = map(int, words[1:4])
-    return CpuTime((user + nice) * _TICK, system * _TICK)
+    return CpuTime((user + nice) * TICK, system * TICK)
 
 
-def _read_process(stat: str) -> _Process:
-    """The fields are those of proc_pid_stat(5). The name in parentheses may hold any character."""
-    before, _, after = stat.rpartition(")")
-    fields = after.split()
-    user, system, children_user, children_system = (int(ticks) * _TICK for ticks in fields[11:15])
-    return _Process(
-        name=before.partition("(")[2],
-        parent=int(fields[1]),
-        in_kernel=bool(int(fields[6]) & _KERNEL_THREAD),
-        own_time=CpuTime(user, system),
-        children_time=CpuTime(children_user, children_system),
-    )
-
-
-def _processes(proc: Path) -> dict[int, _Process]:
-    """A large node has thousands, and this runs for every trial. So each is read with as few calls as possible."""
-    names = [entry.name for entry in os.scandir(proc)]
-    found = {}
-    for name in filter(str.isdigit, names):
-        # A process may end meanwhile.
-        with suppress(OSError), FileIO(f"{proc}/{name}/stat") as file:
-            if stat := file.read(_LONGEST_STAT):
-                found[int(name)] = _read_process(stat.decode(errors="replace"))
-    return found
-
-
-def _time_of_descendants(processes: dict[int, _Process], ancestor: int) -> CpuTime:
+def _time_of_daemons(processes: Processes) -> CpuTime:
     """Between trials, the runner's only descendants are a benchmark's daemons."""
-    children: dict[int, list[int]] = {}
-    for pid, process in processes.items():
-        children.setdefault(process.parent, []).append(pid)
-    total = CpuTime()
-    waiting = children.pop(ancestor, [])
-    while waiting:
-        pid = waiting.pop()
-        total += processes[pid].own_time + processes[pid].children_time
-        waiting += children.pop(pid, [])
-    return total
+    return total_time(processes, descendants(processes, os.getpid()))
 
 
-def _time_of_helpers(before: dict[int, _Process], after: dict[int, _Process]) -> CpuTime:
-    runner = os.getpid()
-    total = _time_of_descendants(after, runner) - _time_of_descendants(before, runner)
+def _time_of_helpers(before: Processes, after: Processes) -> CpuTime:
+    total = _time_of_daemons(after) - _time_of_daemons(before)
     for pid, process in after.items():
         if process.in_kernel or process.name in _IMAGE_SERVERS:
             earlier = before[pid].own_time if pid in before else CpuTime()
@@ -117,7 +54,7 @@ class Meter:
 
     def __init__(self, proc: Path = PROC) -> None:
         self._proc = proc
-        self._processes = _processes(proc)
+        self._processes = running(proc)
         self._runner_seconds = time.process_time()
         self._machine = machine_time(proc)
         self._started = time.monotonic()
@@ -128,7 +65,7 @@ class Meter:
         runner_seconds = time.process_time() - self._runner_seconds
         if machine is None or self._machine is None or seconds < SHORTEST_SECONDS:
             return None
-        processes = _processes(self._proc)
+        processes = running(self._proc)
         ours = CpuTime(trial.user_seconds, trial.system_seconds) + _time_of_helpers(self._processes, processes)
         others = machine - self._machine - ours
         if any(process.in_kernel for process in processes.values()):

@@ -9,6 +9,7 @@ class CautionKind(StrEnum):
     # Live runs.
     NOISE_FLOOR = auto()
     ONE_OPT_IN_MITIGATION = auto()
+    ONLY_THE_CLIENT_SWITCHED = auto()
     ONLY_IBPB = auto()
     SHORT_COMMAND = auto()
     # The conditions.
@@ -62,6 +63,8 @@ class CautionKind(StrEnum):
     CUT_NAMES = auto()
     TOO_MANY_NAMES = auto()
     SHORT_FOR_AN_ESTIMATE = auto()
+    ONLY_THE_CLIENT_TIMED = auto()
+    WATCHED = auto()
     SMOKE_SIZES = auto()
     BUSY_WHILE_TIMED = auto()
     BLIND_TO_WAITING_RANKS = auto()
@@ -97,6 +100,10 @@ _SENTENCES = {
     CautionKind.ONE_OPT_IN_MITIGATION: (
         "This measures one opt-in mitigation ({toggle}), not all of them: those set at boot were the same on both "
         "sides. Only processes that have it on pay this cost."
+    ),
+    CautionKind.ONLY_THE_CLIENT_SWITCHED: (
+        "Only the client was switched, if this uses a server that was already running: {names}. The server's cost is "
+        "then missing. To switch it too, start and stop it in your script, or give a suite's benchmark a `service`."
     ),
     CautionKind.ONLY_IBPB: "STIBP is not under a process's control on this host, so only IBPB was switched.",
     CautionKind.SHORT_COMMAND: (
@@ -198,6 +205,14 @@ _SENTENCES = {
     CautionKind.TOO_MANY_NAMES: ("There are over {limit:,} names. The jobs of all later ones are in the row {names}."),
     CautionKind.SHORT_FOR_AN_ESTIMATE: (
         "The command took under half a second, so starting it is much of its time in the kernel. Give it more work."
+    ),
+    CautionKind.ONLY_THE_CLIENT_TIMED: (
+        "Only the client was timed, if the command uses a server that was already running. For the server's cost, use "
+        "`estimate --pid PID` or `--unit NAME` while the server is under load."
+    ),
+    CautionKind.WATCHED: (
+        "It was watched for {seconds:.0f} s, and kept {busy_cpus:.2f} CPUs busy. The cost is that of this work, and "
+        "leaves out its waiting and its clients."
     ),
     CautionKind.BUSY_WHILE_TIMED: (
         "The host is busy, with a load of {load:.1f}. Time spent waiting for a CPU lowers the share in the kernel, so "

@@ -34,6 +34,8 @@ class OwnCommand(Struct, frozen=True, kw_only=True):
     prepare: str | None = None
     """A shell command that runs before each trial, outside the timing."""
     figure: OutputFigure | None = None
+    """The headline, in place of the time."""
+    more_figures: tuple[OutputFigure, ...] = ()
     kept_variables: tuple[str, ...] = ()
     """Those that a study records even though they look like secrets."""
     input: str | None = None
@@ -58,6 +60,10 @@ class OwnCommand(Struct, frozen=True, kw_only=True):
     """The names of the secrets that were not recorded."""
     seconds: float | None = None
     """How long it took when it was tried."""
+
+    @property
+    def figures(self) -> tuple[OutputFigure, ...]:
+        return (self.figure, *self.more_figures) if self.figure else ()
 
     @property
     def shown_argv(self) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ Over = Literal["suite", "class", "all", "applications"]
 ReplicateKind = Literal["boot", "node", "pair"]
 BaselineDoubt = Literal["file-order", "not-measured-first"]
 Grouping = Literal["node", "family"]
-Quantity = Literal["user_seconds", "system_seconds", "faults", "switches", "peak_memory_bytes"]
+Quantity = Literal["user_seconds", "system_seconds", "service_seconds", "faults", "switches", "peak_memory_bytes"]
 
 MOSTLY_PCT = 50
 """Extra time is mostly of one kind if that is over this part of it."""

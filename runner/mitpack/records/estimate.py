@@ -13,7 +13,7 @@ from mitpack.records.contrast import Contrast
 from mitpack.records.run import UsageCovers
 
 Basis = Literal["study", "study-of-another-family", "published"]
-Subject = Literal["command", "class", "name", "user", "account", "partition"]
+Subject = Literal["command", "service", "class", "name", "user", "account", "partition"]
 JobGrouping = Literal["name", "user", "account", "partition"]
 Origin = Literal["host", "root", "family", "any"]
 """Whose mitigations: this host's, those of --root, a family's defaults, or the costliest defaults of any CPU."""
@@ -34,6 +34,8 @@ class Times(Struct, frozen=True, kw_only=True):
     system_seconds: float
     elapsed_seconds: float
     covers: UsageCovers
+    may_be_client: bool = False
+    """Whether a server that it did not start may have done some of its work."""
 
 
 class JobGroup(Struct, frozen=True, kw_only=True):

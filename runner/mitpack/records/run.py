@@ -39,6 +39,8 @@ Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Moment = Annotated[datetime, Meta(tz=True)]
 
 CONTROL = "kernel/control"
+SERVICE_NETWORK = "service network"
+"""The setting that a trial has if the runner started a service for it."""
 UNNAMED = "an unnamed node"
 """The machine of a table or a log that names none."""
 _NETWORKED = frozenset({"nfs", "nfs4", "lustre", "gpfs", "beegfs", "ceph", "cifs", "smb3", "panfs", "wekafs", "afs"})
@@ -124,6 +126,8 @@ class Usage(Struct, frozen=True, kw_only=True):
     voluntary_switches: Count
     involuntary_switches: Count
     throttled_seconds: float | None = None
+    service_seconds: float | None = None
+    """The part of the user and system seconds that the benchmark's service used. The other counts leave it out."""
 
 
 class Footprint(Struct, frozen=True, kw_only=True):

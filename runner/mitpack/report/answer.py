@@ -39,6 +39,7 @@ _MOST_NAMED = 3
 _DOUBTS = {
     CautionKind.VIRTUAL_MACHINE: "a virtual machine does not stand for bare metal",
     CautionKind.ONE_OPT_IN_MITIGATION: "the mitigations that are set at boot were not measured",
+    CautionKind.ONLY_THE_CLIENT_SWITCHED: "only the client was switched, if a server was already running",
     CautionKind.DIFFERENT_NODES: "the two sides ran on different nodes",
     CautionKind.ORDER: "the sides are not known to have alternated, so drift can pass for a cost",
     CautionKind.MIXED_FAMILIES: "the figures are averages over several CPU families",
@@ -219,6 +220,7 @@ def _tiles(found: Headline) -> Iterator[Tile]:
         "All benchmarks": found.unclassed,
         "Applications": found.applications,
         "Storage": found.storage,
+        "Servers": found.servers,
     }
     yield from (_tile(label, figure) for label, figure in figures.items() if figure)
     worst, worst_microbenchmark = headline.worst(found.workloads), headline.worst(found.microbenchmarks)

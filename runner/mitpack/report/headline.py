@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from mitpack.records.classes import WorkloadClass, role_of, with_role
+from mitpack.records.classes import Role, WorkloadClass, role_of, with_role
 from mitpack.records.comparison import Comparison, Mean, Row, with_steps
 from mitpack.records.contrast import NOISE
 
@@ -22,6 +22,7 @@ class Headline(Struct, frozen=True, kw_only=True):
     """A job of the centre's own."""
     applications: RowOrMean | None
     storage: RowOrMean | None
+    servers: RowOrMean | None
     unclassed: RowOrMean | None
     """Of benchmarks that have no class, as in a table or an imported log."""
     workloads: Sequence[Row]
@@ -38,6 +39,7 @@ class Headline(Struct, frozen=True, kw_only=True):
         figures["the benchmark" if isinstance(self.unclassed, Row) else "the average benchmark"] = self.unclassed
         figures["application work"] = self.applications
         figures["storage work"] = self.storage
+        figures["server work"] = self.servers
         return {subject: figure for subject, figure in figures.items() if figure}
 
     @property
@@ -75,6 +77,10 @@ def of_class(comparison: Comparison, name: WorkloadClass) -> list[RowOrMean]:
     return of_classes(comparison, [name], means)
 
 
+def _of_role(comparison: Comparison, role: Role) -> RowOrMean | None:
+    return costliest(figure for name in with_role(role) for figure in of_class(comparison, name))
+
+
 def _unclassed(comparison: Comparison) -> RowOrMean | None:
     rows = benchmarks(comparison)
     if any(row.workload_class or row.own for row in rows):
@@ -92,7 +98,8 @@ def headline(comparison: Comparison) -> Headline:
     return Headline(
         own=costliest(row for row in rows if row.own),
         applications=costliest(of_classes(comparison, with_role("application"), comparison.applications)),
-        storage=costliest(figure for name in with_role("storage") for figure in of_class(comparison, name)),
+        storage=_of_role(comparison, "storage"),
+        servers=_of_role(comparison, "server"),
         unclassed=_unclassed(comparison),
         workloads=[row for row in rows if not is_microbenchmark(row)],
         microbenchmarks=[row for row in rows if is_microbenchmark(row)],

@@ -83,11 +83,20 @@ def counted_command(job: Job, counter: Path, folder: TrialFolder) -> tuple[str, 
     return ("env", *(f"{name}={value}" for name, value in variables.items()), *job.command)
 
 
+def _pinned(cpus: Sequence[int], cores: int) -> str:
+    """The last core: the first tends to take more interrupts, and it stays the same one when SMT goes off."""
+    return str(cpus[cores - 1])
+
+
 def _binding(job: Job, cpus: Sequence[int], cores: int) -> str:
     if job.ranks:
         return ",".join(map(str, cpus[: job.ranks]))
-    # The last core: the first tends to take more interrupts, and it stays the same one when SMT goes off.
-    return str(cpus[cores - 1]) if job.spec.pin else "any"
+    return _pinned(cpus, cores) if job.spec.pin else "any"
+
+
+def service_argv(job: Job, folder: TrialFolder, enter: Path, switch: str, cpus: Sequence[int], cores: int) -> list[str]:
+    binding = _pinned(cpus, cores) if job.spec.pin_service else "any"
+    return [str(enter), str(folder.states), switch, binding, *job.service]
 
 
 def trial_argv(job: Job, folder: TrialFolder, enter: Path, switch: str, cpus: Sequence[int], cores: int) -> list[str]:

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from mitpack.catalog.own import own_job
 from mitpack.catalog.planning import Job
+from mitpack.compare.usage import may_be_client
 from mitpack.errors import InputError
 from mitpack.files import read_limited, writing
 from mitpack.host import load
@@ -20,6 +20,7 @@ from mitpack.host.invocation import invocation
 from mitpack.host.probe import process_state
 from mitpack.parsers.result import OutputError
 from mitpack.records.command import ARGUMENTS_FILE, FILE_SETTING, UNREAD, Arguments, OwnCommand, without
+from mitpack.records.estimate import Times
 from mitpack.records.run import UsageCovers
 from mitpack.run import checks, command_files, environment, supervision, wrapper
 from mitpack.run.conditions import ProcessCondition
@@ -45,13 +46,6 @@ _LOST_INPUT = (
 _REMOTE_LAUNCHERS = frozenset({"srun", "sbatch", "ssh", "aprun", "jsrun", "flux", "docker", "podman"})
 _PREFIXES = frozenset({"env", "time", "timeout", "nice", "numactl", "taskset", "salloc", "sh", "bash", "zsh", "ksh"})
 _MPI_LAUNCHERS = frozenset({"mpirun", "mpiexec", "orterun", "prterun"})
-
-
-class Timing(Struct, frozen=True, kw_only=True):
-    user_seconds: float
-    system_seconds: float
-    elapsed_seconds: float
-    covers: UsageCovers
 
 
 def usage_covers(argv: Sequence[str]) -> UsageCovers:
@@ -230,7 +224,7 @@ def execute(job: Job, command: OwnCommand, condition: ProcessCondition, *, live:
     )
 
 
-def _try_once(command: OwnCommand, shell: Shell, time_limit: float | None, advice: str = "") -> Timing:
+def _try_once(command: OwnCommand, shell: Shell, time_limit: float | None, advice: str = "") -> Times:
     _require_program(command, shell)
     outcome = _trial(own_job(command, "", time_limit, Path()), command, shell, None)
     if outcome.failure or outcome.usage is None or outcome.seconds is None:
@@ -244,15 +238,16 @@ def _try_once(command: OwnCommand, shell: Shell, time_limit: float | None, advic
         ran_elsewhere = _ran_elsewhere(outcome, command_files.named(command, shell))
     except OutputError as error:
         raise InputError(f"Cannot measure {command.shown_argv[0]}: {error}.") from error
-    return Timing(
+    return Times(
         user_seconds=outcome.usage.user_seconds,
         system_seconds=outcome.usage.system_seconds,
         elapsed_seconds=outcome.seconds,
         covers="launcher" if ran_elsewhere else outcome.usage_covers,
+        may_be_client=may_be_client(outcome.seconds, outcome.usage, outcome.other_load),
     )
 
 
-def time_once(command: OwnCommand, time_limit: float | None = None) -> Timing:
+def time_once(command: OwnCommand, time_limit: float | None = None) -> Times:
     """Run the command, after its preparation, and store nothing. Raises InputError if it fails."""
     return _try_once(command, shell_for(command), time_limit)
 

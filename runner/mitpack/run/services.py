@@ -6,13 +6,18 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mitpack.catalog.planning import Job
 from mitpack.files import read_fact
+from mitpack.host import processes
+from mitpack.host.processes import CpuTime
 from mitpack.parsers.result import OutputError
+from mitpack.records.run import SERVICE_NETWORK, Usage
 from mitpack.run import programs
 from mitpack.run.launch import TrialFolder
 
@@ -28,7 +33,7 @@ class Network(Struct, frozen=True):
 
     @property
     def settings(self) -> dict[str, str]:
-        return {"service network": self.name} if self.name else {}
+        return {SERVICE_NETWORK: self.name} if self.name else {}
 
 
 _OF_THE_HOST = Network("the host's")
@@ -77,6 +82,10 @@ class Daemon(Struct, frozen=True):
     def alive(self) -> bool:
         return self.supervisor.poll() is None
 
+    def time_so_far(self) -> CpuTime:
+        """Whatever the daemon starts stays below its supervisor, which adopts orphans."""
+        return processes.time_so_far(partial(processes.tree, self.supervisor.pid)) or CpuTime()
+
     def wait_until(self, ready: str, limit: float) -> None:
         deadline = time.monotonic() + limit
         while not re.search(ready, read_fact(self.folder.log) or "", re.M):
@@ -85,3 +94,13 @@ class Daemon(Struct, frozen=True):
             if time.monotonic() > deadline:
                 raise OutputError(f"its service was not ready within {limit:g} s, which --time-limit raises")
             time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+def with_service(client: Usage, used: CpuTime) -> Usage:
+    user, system = max(used.user, 0), max(used.system, 0)  # A daemon that died has no time any more.
+    return replace(
+        client,
+        user_seconds=round(client.user_seconds + user, 6),
+        system_seconds=round(client.system_seconds + system, 6),
+        service_seconds=round(user + system, 6),
+    )

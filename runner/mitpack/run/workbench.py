@@ -23,7 +23,7 @@ from mitpack.run.conditions import ProcessCondition
 from mitpack.run.launch import TrialFolder
 from mitpack.run.programs import Supplied
 from mitpack.run.scratch import ScratchArea, ran_out_of_room
-from mitpack.run.services import Daemon, Network, network_for
+from mitpack.run.services import Daemon, Network, network_for, with_service
 from mitpack.run.supervision import Ending, require_success
 
 OUTPUT_LIMIT_MIB = 64
@@ -82,7 +82,7 @@ class Workbench:
             folder, outcome = TrialFolder(path), Outcome()
             try:
                 self._prepare(job, condition, folder, trial)
-                measured = self._measure(job, condition, folder, counting=warmup and job.spec.count_memory)
+                measured = self._measure_with_service(job, condition, folder, warmup and job.spec.count_memory)
                 ending = measured.ending
                 outcome = Outcome(
                     seconds=ending.seconds,
@@ -140,11 +140,15 @@ class Workbench:
         if key not in self._daemons and job.spec.service:
             folder = TrialFolder(self._area.new(job.place.disks[0], "service-", self._daemons_owner))
             self._furnish(job, folder, self._daemons_owner)
-            argv = [str(self._tools.enter), str(folder.states), condition.switch, "any", *job.service]
+            argv = launch.service_argv(
+                job, folder, self._tools.enter, condition.switch, self._limits.cpus, self._limits.cores
+            )
             network = self._daemons_owner.enter_context(network_for(job))
             process = self._daemons_owner.enter_context(self._start(argv, job, folder, network, _UNTIL_STOPPED))
             self._daemons[key] = Daemon(folder, process, network)
             self._daemons[key].wait_until(job.spec.service.ready, job.time_limit)
+            statuses = supervision.reported_statuses(read_fact(folder.states) or "")
+            checks.check_states(1, list(map(process_state, statuses)), condition.observed.process)
         return self._daemons[key]
 
     def _network(self, job: Job, condition: ProcessCondition) -> Network:
@@ -153,6 +157,17 @@ class Workbench:
     def _stop_daemons(self) -> None:
         self._daemons.clear()
         self._daemons_owner.close()
+
+    def _measure_with_service(
+        self, job: Job, condition: ProcessCondition, folder: TrialFolder, counting: bool
+    ) -> Executed:
+        if not job.service:
+            return self._measure(job, condition, folder, counting)
+        daemon = self._daemon(job, condition)
+        before = daemon.time_so_far()
+        measured = self._measure(job, condition, folder, counting)
+        usage = with_service(measured.ending.usage, daemon.time_so_far() - before)
+        return replace(measured, ending=replace(measured.ending, usage=usage))
 
     def _measure(self, job: Job, condition: ProcessCondition, folder: TrialFolder, counting: bool) -> Executed:
         if counting:

@@ -29,6 +29,8 @@ USUAL_BENCHMARKS = (
     "io/metadata-private",
     "mpi/latency-tcp",
     "build/compile",
+    "services/postgres-read",
+    "python/import",
     "fio/rand-read-direct",
     "io/file-per-rank",
     "kernel/pipe-processes",
