@@ -12,7 +12,7 @@ IMAGE_SOURCES := apptainer.def pyproject.toml LICENSE NOTICE site/hugo.toml \
 # The workloads' layer is built again only when one of these changes, and not for a change of the runner.
 WORKLOAD_SOURCES := apptainer.def $(addprefix image/,install.sh steps.sh dpkg-excludes take_from_conda.py tools/conda.py) \
 	$(addprefix image/pins/,debian.txt fetch.txt python.txt) $(shell find suites -type f -not -name suite.toml -not -name '*.pyc')
-SCRIPTS := .ci/run image/mitpack image/as-caller $(wildcard provisioners/* site/*.sh) $(shell find image suites tests -name '*.sh' -o -name provision)
+SCRIPTS := .ci/run image/mitpack image/as-caller $(wildcard provisioners/* site/*.sh) $(shell find benchmarks image suites tests -name '*.sh' -o -name provision)
 
 .PHONY: FORCE run image toolchain-image site check-pull-request release test lint test-fast test-image test-guest test-reboots test-arm reference bench fuzz pins clean
 
@@ -125,6 +125,7 @@ test: .tools/dev/done .tools/test/done .tools/run/done
 bench: export PATH := $(CURDIR)/.tools/bench/bin:$(PATH)
 bench: .tools/bench/done .tools/dev/done .tools/test/done $(IMAGE)
 	for name in overhead container efficiency; do python benchmarks/$$name.py $(IMAGE) || exit; done
+	for question in by-hand placements; do python benchmarks/services.py $(IMAGE) $$question || exit; done
 	for name in inputs accounting recurring estimates fleet site_build simulation; do python benchmarks/$$name.py || exit; done
 	MITPACK_KILLS=100 pytest --quiet tests/run/test_faults.py
 

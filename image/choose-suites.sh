@@ -13,7 +13,7 @@ for word in "${words[@]}"; do
     case ${word#-} in
     '') continue ;;
     all) names=("${every[@]}") ;;
-    core) names=(build fio hpc kernel) ;;
+    core) names=(build fio hpc kernel python) ;;
     *) names=("${word#-}") ;;
     esac
     for name in "${names[@]}"; do

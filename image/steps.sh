@@ -49,3 +49,16 @@ fetch_conda() {
 take_from_conda() {
     python3 -I "$SOURCE/image/take_from_conda.py" conda "$SHARE" "$@" >>"$SOURCES_FETCHED"
 }
+
+# Usage: unpack_debian PACKAGE=VERSION...  Unpacks these packages into ./debian, and runs none of their scripts.
+# Their licence texts go into $SHARE.
+unpack_debian() {
+    local file name
+    apt_get download "$@"
+    for file in *.deb; do
+        name=$(dpkg-deb --field "$file" Package)
+        dpkg-deb --extract "$file" debian
+        install -D -m 644 -t "$SHARE/licences/$name" "debian/usr/share/doc/$name/copyright"
+        note_package "debian/$name" "$(dpkg-deb --field "$file" Version)"
+    done
+}

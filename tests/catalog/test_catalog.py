@@ -159,8 +159,8 @@ def test_a_fact_from_a_pattern_is_held_to_its_tolerance(mitpack, printed, status
 @pytest.mark.parametrize(
     ("words_given", "chosen"),
     [
-        ("core", "build fio hpc kernel"),
-        ("Core, -fio hep", "build hep hpc kernel"),
+        ("core", "build fio hpc kernel python"),
+        ("Core, -fio hep", "build hep hpc kernel python"),
         ("-geant4", ""),
         ("../suites/fio", ""),
     ],

@@ -32,6 +32,7 @@ from mitpack.errors import InputError
 from mitpack.host import contrasts
 from mitpack.host.exposure import exposure
 from mitpack.host.probe import fingerprint
+from mitpack.records.classes import CLASSES
 from mitpack.records.run import CONTROL, Plan
 from mitpack.storage.studies import read_plan
 from mitpack.study import fitting
@@ -322,12 +323,12 @@ def test_each_on_cascade_lake_fits_a_night_with_all_its_boots():
 
 def test_a_shorter_window_costs_trials_then_benchmarks_then_boots():
     wanted = fitting.Size(jobs("*"), ADAPTIVE, boots=5)
-    sizes = [fitting.fit(wanted, 2, hours * HOUR, needed=["hpc/solver"]).fitted for hours in (30, 6.5, 3, 1.3, 1.1)]
+    sizes = [fitting.fit(wanted, 2, hours * HOUR, needed=["hpc/solver"]).fitted for hours in (30, 7, 3, 1.4, 1.15)]
     assert [(size.plan.rounds, size.boots) for size in sizes] == [(15, 5), (5, 5), (5, 5), (3, 5), (3, 4)]
     assert [len(size.jobs) == len(wanted.jobs) for size in sizes] == [True, True, False, False, False]
     for size in sizes:
         assert {CONTROL, "hpc/solver"} <= set(size.names)
-        assert len({job.spec.workload_class for job in size.jobs}) == 6
+        assert len({job.spec.workload_class for job in size.jobs}) == len(CLASSES)
     assert fitting.resolvable_pct(sizes[2]) < fitting.resolvable_pct(sizes[4])
 
 

@@ -3,11 +3,11 @@ import signal
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from descriptors import listeners, open_files
 from support import wait_for
 from workloads import SMOKE, altered, failure, log_of
 
 TRIAL = '*) become_java 512m Trial "$@" ;;'
-LISTENING = "0A"
 # A new network starts with these, whatever the host has set.
 CHOSEN_BY_THE_KERNEL = range(32768, 61000)
 
@@ -20,27 +20,6 @@ def processes(scratch):
             if f"HOME={scratch}/".encode() in (process / "environ").read_bytes():
                 found[int(process.name)] = (process / "cmdline").read_text().split("\0")
     return found
-
-
-def open_files(pid):
-    """What each descriptor names, and whether it is open for writing."""
-    files = {}
-    for link in Path(f"/proc/{pid}/fd").iterdir():
-        with suppress(FileNotFoundError):
-            files[str(link.readlink())] = bool(link.lstat().st_mode & 0o200)
-    return files
-
-
-def listeners(pid):
-    """The addresses, as /proc/net spells them, on which the process takes connections or datagrams."""
-    tables = [table for name in ("tcp", "tcp6", "udp", "udp6") if (table := Path(f"/proc/{pid}/net/{name}")).exists()]
-    own = open_files(pid)
-    return [
-        row[1]
-        for table in tables
-        for row in map(str.split, table.read_text().splitlines()[1:])
-        if f"socket:[{row[9]}]" in own and (row[3] == LISTENING or "udp" in table.name)
-    ]
 
 
 def writing_blocks(disk):

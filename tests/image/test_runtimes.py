@@ -15,7 +15,7 @@ from invented import save
 from mitpack import __version__
 from support import CHECKOUT, GOOD, Cli, words, write_tree
 
-CORE = {"build", "fio", "hpc", "kernel"}
+CORE = {"build", "fio", "hpc", "kernel", "python"}
 BUNDLED = {path.parent.name for path in CHECKOUT.glob("suites/*/suite.toml")} - {"upstream"}
 
 
@@ -88,8 +88,9 @@ def test_the_slim_image_says_what_it_lacks(slim):
     assert "geant4/full-simulation" in {skip["benchmark"] for skip in slim.json("run", "atlas", "--dry-run")["skipped"]}
 
 
-def test_the_full_image_is_small_enough_and_gzipped(image, tmp_path):
-    assert Path(image).stat().st_size <= 900e6
+def test_the_images_are_small_enough_and_gzipped(image, slim_image, tmp_path):
+    assert Path(slim_image).stat().st_size < 260e6
+    assert Path(image).stat().st_size < 750e6
     start = re.search(r"(\d+)-\d+ *\|FS", Cli(tmp_path, ["apptainer"])("sif", "list", image).stdout)[1]
     assert "Compression gzip" in Cli(tmp_path, ["unsquashfs"])("-stat", "-offset", start, image).stdout
 
