@@ -32,7 +32,7 @@ prepare() {
 }
 
 measure() {
-    valkey-benchmark -s "$socket" --csv -t get -r "$@"
+    valkey-benchmark -s "$socket" -t get -r "$@"
 }
 
 # valkey-benchmark stops at an error, but takes "no such key" for an answer like any other.

@@ -57,7 +57,9 @@ def docker(image, tmp_path_factory):
     command = shlex.split(os.environ["MITPACK_DOCKER"])
     root = tmp_path_factory.mktemp("full") / "root"
     start = re.search(r"(\d+)-\d+ *\|FS", subprocess.check_output(["apptainer", "sif", "list", image], text=True))[1]
-    subprocess.run(["unsquashfs", "-quiet", "-no-progress", "-offset", start, "-dest", root, image], check=True)
+    large = [f"opt/mitpack/share/mitpack/{name}" for name in ("combustion", "geant4", "hadoop", "hep", "plasma")]
+    unpack = ["unsquashfs", "-quiet", "-no-progress", "-offset", start, "-dest", root, "-excludes", image, *large]
+    subprocess.run(unpack, check=True)
     with subprocess.Popen(["tar", "-C", root, "--exclude=./.singularity.d", "-c", "."], stdout=subprocess.PIPE) as tar:
         settings = ["--change", 'ENTRYPOINT ["/opt/mitpack/bin/as-caller"]', "--change", "WORKDIR /work"]
         subprocess.run([*command, "import", *settings, "-", "mitpack-full"], stdin=tar.stdout, check=True)

@@ -156,7 +156,7 @@ REDIS_OLD = """\
 
 """
 REDIS_OLD_CSV = '"SET","80000.00"\n"MSET (10 keys)","50000.00"\n'
-REDIS_RESAVED = "test;rps;avg_latency_ms;min;p50;p95;p99;max\nGET;80000,5;0,3;0,1;0,29;0,4;0,5;1\n"
+REDIS_RESAVED = "RPS;Test;p99_latency_ms;avg_latency_ms;\n\n8,00005E+04;GET;0,5;0,3;\n"
 WRK_SLOW = """\
 Running 5m test @ https://user:secret@host:8443/search?token=secret
   4 threads and 400 connections
@@ -199,7 +199,7 @@ OTHER_VERSIONS = {
     PGBENCH_OLD: {"pgbench/TPC-B (sort of) scale=10 mode=simple clients=8 threads=2": [500, 16]},
     REDIS_OLD: {"redis-benchmark/SET clients=50 bytes=3 reconnecting": [80000]},
     REDIS_OLD_CSV: {"redis-benchmark/SET": [80000], "redis-benchmark/MSET (10 keys)": [50000]},
-    REDIS_RESAVED: {"redis-benchmark/GET": [80000.5, 0.3, 0.29, 0.5]},
+    REDIS_RESAVED: {"redis-benchmark/GET": [80000.5, 0.3, 0.5]},
     WRK_SLOW: {"wrk/path=/search tls threads=4 connections=400": [250, 1500, 66000]},
     WRK_AT_A_FIXED_RATE: {"wrk/threads=2 connections=100": [0.9, 2.5]},
     TERMINAL: {"time/make -j8": [3661.5], "time/./solve": [2]},
@@ -339,6 +339,8 @@ def test_a_summary_is_stored_as_one_value_with_its_standard_error(imported):
         (PGBENCH_OLD.replace("800/800", "80/800"), "80/800"),
         (recorded("pgbench.txt").replace("transactions: 0", "transactions: 12"), "failed transactions: 12"),
         (recorded("redis-benchmark-of-valkey-error.txt"), "WRONGTYPE"),
+        (case("redis-benchmark.csv").replace("110000.00", "n/a"), "rps of GET is 'n/a'"),
+        (case("redis-benchmark.csv").replace("GET", ""), "names no test"),
         (recorded("wrk-missing.txt"), "Non-2xx"),
         (case("wrk.txt").replace("Requests/", "  Socket errors: connect 9\nRequests/"), "Socket errors"),
         (case("stress-ng.txt").replace("successful", "unsuccessful"), "unsuccessful"),
