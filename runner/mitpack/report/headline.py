@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from mitpack.records.classes import CLASSES, WorkloadClass, role_of, with_role
+from mitpack.records.classes import CLASSES, Role, WorkloadClass, role_of, with_role
 from mitpack.records.comparison import Comparison, Mean, Row, with_steps
 from mitpack.records.contrast import NOISE
 
@@ -24,6 +24,7 @@ class Headline(Struct, frozen=True, kw_only=True):
     slower_classes: dict[str, RowOrMean]
     """By their titles, the classes of applications that are slower although the mean of them all is not."""
     storage: RowOrMean | None
+    servers: RowOrMean | None
     unclassed: RowOrMean | None
     """Of benchmarks that have no class, as in a table or an imported log."""
     workloads: Sequence[Row]
@@ -42,6 +43,7 @@ class Headline(Struct, frozen=True, kw_only=True):
             figures[f"the class {title}"] = figure
         figures["application work as a whole" if self.slower_classes else "application work"] = self.applications
         figures["storage work"] = self.storage
+        figures["server work"] = self.servers
         return {subject: figure for subject, figure in figures.items() if figure}
 
     @property
@@ -79,6 +81,10 @@ def of_class(comparison: Comparison, name: WorkloadClass) -> list[RowOrMean]:
     return of_classes(comparison, [name], means)
 
 
+def _of_role(comparison: Comparison, role: Role) -> RowOrMean | None:
+    return costliest(figure for name in with_role(role) for figure in of_class(comparison, name))
+
+
 def _unclassed(comparison: Comparison) -> RowOrMean | None:
     rows = benchmarks(comparison)
     if any(row.workload_class or row.own for row in rows):
@@ -105,7 +111,8 @@ def headline(comparison: Comparison) -> Headline:
         own=costliest(row for row in rows if row.own),
         applications=applications,
         slower_classes=_slower_classes(comparison, applications),
-        storage=costliest(figure for name in with_role("storage") for figure in of_class(comparison, name)),
+        storage=_of_role(comparison, "storage"),
+        servers=_of_role(comparison, "server"),
         unclassed=_unclassed(comparison),
         workloads=[row for row in rows if not is_microbenchmark(row)],
         microbenchmarks=[row for row in rows if is_microbenchmark(row)],
