@@ -1,5 +1,6 @@
 """A new workload class is one row, and its role means the same to every command."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from invented import save
 from mitpack.compare.compare import compare
 from mitpack.estimate.calibration import calibrated
 from mitpack.records import classes
+from mitpack.report import answer
 from support import GOOD, SUITE_HEAD, Cli
 
 JOBS = ("hpc/hpl", "hpc/solver", "apps/lammps", "apps/nwchem", "hep/reconstruction", "geant4/full-simulation")
@@ -59,3 +61,11 @@ def test_the_answer_and_the_estimate_agree_on_what_a_microbenchmark_is(name, sta
     comparisons = compare(study_of(name))
     assert bool(comparisons[0].applications) == stands_for_jobs
     assert bool(calibrated(comparisons, None).calibration) == stands_for_jobs
+
+
+def test_servers_get_a_figure_of_their_own_and_calibrate_the_estimate():
+    names = (*JOBS, "services/postgres-read", "services/nginx")
+    comparisons = compare(labs.study_runs(1, names=names, costs={"compute": 0, "hep": 0, "services": 40}))
+    assert set(comparisons[0].applications[0].benchmarks) == set(JOBS)
+    assert re.search(r"server work takes (39|40|41)[.\d]*% more time", answer.lead(comparisons))
+    assert calibrated(comparisons, None).calibration.benchmarks == len(names)

@@ -103,7 +103,7 @@ _SENTENCES = {
     ),
     CautionKind.ONLY_THE_CLIENT_SWITCHED: (
         "Only the client was switched, if this uses a server that was already running: {names}. The server's cost is "
-        "then missing. To switch it too, start and stop it in your script, or give a suite's benchmark a `service`."
+        "then missing."
     ),
     CautionKind.ONLY_IBPB: "STIBP is not under a process's control on this host, so only IBPB was switched.",
     CautionKind.SHORT_COMMAND: "The command takes under 50 ms, so starting it is much of what was timed.",
@@ -282,6 +282,9 @@ _SENTENCES = {
 }
 # What whoever measured a comparison can do about it. A public page leaves these out.
 _REMEDIES = {
+    CautionKind.ONLY_THE_CLIENT_SWITCHED: (
+        "To switch it too, start and stop it in your script, or give a suite's benchmark a `service`."
+    ),
     CautionKind.SHORT_COMMAND: "Give it more work.",
     CautionKind.MIXED_FAMILIES: "Use --by family to see each.",
     CautionKind.KEXEC: "Reboot through the firmware, and measure again.",

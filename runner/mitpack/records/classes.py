@@ -21,16 +21,18 @@ class ClassFacts(Struct, frozen=True):
     """Whether the disk bears on its figures, so that it runs on each scratch target."""
     short_title: str | None = None
     """For a narrow column, where the title is too long."""
+    assumed_share: float | None = None
+    """The share of time in the kernel that stands for it in the site's estimates. The pages state it."""
 
 
 # In the order in which they are shown.
 CLASSES = {
-    "compute": ClassFacts("Compute", "application"),
-    "hep": ClassFacts("High-energy physics", "application"),
-    "build": ClassFacts("Builds", "application", uses_scratch=True),
-    "python": ClassFacts("Python", "application", uses_scratch=True),
-    "services": ClassFacts("Services", "server", uses_scratch=True),
-    "io": ClassFacts("Storage (I/O)", "storage", uses_scratch=True),
+    "compute": ClassFacts("Compute", "application", assumed_share=0.02),
+    "hep": ClassFacts("High-energy physics", "application", assumed_share=0.02),
+    "build": ClassFacts("Builds", "application", uses_scratch=True, assumed_share=0.25),
+    "python": ClassFacts("Python", "application", uses_scratch=True, assumed_share=0.15),
+    "services": ClassFacts("Services", "server", uses_scratch=True, assumed_share=0.55),
+    "io": ClassFacts("Storage (I/O)", "storage", uses_scratch=True, assumed_share=0.5),
     "mpi": ClassFacts("MPI microbenchmarks", "microbenchmark", short_title="MPI messages"),
     "kernel": ClassFacts("Kernel microbenchmarks", "microbenchmark", short_title="Kernel calls"),
 }

@@ -38,6 +38,9 @@ def choices(comparisons: Sequence[Comparison]) -> Iterator[Block]:
         return
     unclassed = all(headline.headline(comparison).unclassed for comparison in everything)
     figures = ["All benchmarks"] if unclassed else ["Applications", "Storage"]
+    with_servers = any(headline.headline(comparison).servers for comparison in everything)
+    if with_servers:
+        figures.append("Servers")
     columns = [
         Column("Cost of"),
         *(Column(name, numeric=True) for name in [*figures, "Worst case"]),
@@ -45,7 +48,7 @@ def choices(comparisons: Sequence[Comparison]) -> Iterator[Block]:
     ]
     ranked = _ranked(everything)
     uses = Counter(comparison.contrast for comparison in ranked)
-    lines = [_choice(comparison, unclassed, uses) for comparison in ranked]
+    lines = [_choice(comparison, unclassed, with_servers, uses) for comparison in ranked]
     title = "What each choice costs, and what it protects"
     yield Heading(title, "choices")
     yield Table(title, columns, lines, style="options")
@@ -64,13 +67,15 @@ def _ranked(everything: Sequence[Comparison]) -> list[Comparison]:
     return sorted((each for each in everything if not headline.missing_step(each, everything)), key=rank)
 
 
-def _choice(comparison: Comparison, unclassed: bool, uses: Counter[Contrast]) -> Line:
+def _choice(comparison: Comparison, unclassed: bool, with_servers: bool, uses: Counter[Contrast]) -> Line:
     found = headline.headline(comparison)
     cells = [_name(comparison, uses[comparison.contrast] > 1)]
     if unclassed:
         cells.append(_figure(found.unclassed, "not measured"))
     else:
         cells += [_applications(found), _figure(found.storage, "not measured")]
+    if with_servers:
+        cells.append(_figure(found.servers, "not measured"))
     cells.append(_figure(headline.worst(found.workloads), "none slower" if found.workloads else "not measured"))
     cells.append(cell(_exposure(comparison)))
     return Line(cells)

@@ -12,8 +12,7 @@ from mitpack.records.results import Entry
 from mitpack.render import wording
 from mitpack.render.document import Cell, Span, aside
 
-ASSUMED_SHARES: dict[WorkloadClass, float] = {"compute": 0.02, "hep": 0.02, "build": 0.25, "io": 0.5}
-"""The share of time in the kernel that stands for each class of whole jobs. The pages state it."""
+ASSUMED_SHARES = {name: facts.assumed_share for name, facts in CLASSES.items() if facts.assumed_share}
 MARK = Span("estimate", style="mark")
 HOW = (
     "An estimate is no measurement. It follows from the family's default mitigations and from few published results, "
