@@ -53,11 +53,11 @@ def add_rates(run: Run, rates: Rates) -> None:
 
 
 def add_rates_by_hand(image: str, folder: Path, like: Run, rates: Rates) -> None:
-    """On the CPU and with the sizes that mitpack used. PostgreSQL refuses root, who is therefore given another id."""
+    """On the CPU and with the sizes that mitpack used. PostgreSQL refuses root, who is nobody in a new namespace."""
     trials = {trial.benchmark.partition("/")[2]: trial for trial in like.trials}
     sizes = [trials["nginx"].placement[0], trials["nginx"].params["duration"]]
     sizes += [trials[name].params["requests"] for name in ("valkey", "valkey-pipelined")]
-    as_a_user = ["unshare", "--map-user=65534", "--map-group=65534"] if os.getuid() == 0 else []
+    as_a_user = ["unshare", "--user"] if os.getuid() == 0 else []
     command = [*in_image(image), *as_a_user, "bash", BY_HAND.name, *map(str, sizes)]
     for line in subprocess.check_output(command, cwd=folder, text=True).splitlines():
         name, rate = line.split()
