@@ -18,7 +18,7 @@ def _result(cells: Mapping[str, str], decimal_mark: str) -> ToolResult:
 
     if not cells["test"].strip():
         raise OutputError("a row of its CSV names no test")
-    readings = [Reading("rate", figure("rps"), "requests/s", "higher")]
+    readings = [Reading("rate", figure("rps"), "rps", "higher")]
     readings += [Reading(name, figure(column), "ms", "lower") for column, name in _LATENCIES.items() if column in cells]
     return ToolResult(configuration=" ".join(cells["test"].split()), readings=tuple(readings))
 
