@@ -1,9 +1,10 @@
 """The suite `services` beside the same programs started by hand, and its spread in each placement.
 
-Usage: python benchmarks/services.py IMAGE by-hand|placements [ROUNDS]
+Usage: python benchmarks/services.py IMAGE by-hand|placements
 
-by-hand     In each round, `mitpack run services --profile quick` and services.sh take turns, in random order. Each
-            starts its servers anew, warms them up, and measures once. The ratio is mitpack's rate over the other.
+by-hand     Pairs of trials of about a second, in random order: one by the runner, and one by services.sh, which has
+            started servers of its own. Short, adjacent trials share the machine's drift. The ratio is of the runner's
+            rate to the other.
 placements  Ten trials at the standard size, with the server and its client on one core, on two, and unpinned.
 
 A spread is the standard deviation of the rates, in percent of their mean.
@@ -17,14 +18,28 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
+from subprocess import PIPE
 
 from measuring import in_image, ratio
+from mitpack.catalog.planning import Job
 from mitpack.records.run import Run
+from mitpack.run.conditions import boot_condition
+from mitpack.run.options import Workplace
+from mitpack.run.preparing import chosen_jobs, make_plan, request_for
+from mitpack.run.programs import launchers
+from mitpack.run.session import local_bench
 from mitpack.storage.reading import read_runs
 
-SUITE = Path(__file__).resolve().parents[1] / "suites/services"
-BY_HAND = Path(__file__).with_name("services.sh")
+SUITE = Path(__file__).resolve().parent.parent / "suites/services"
+PAIRS = 30
+SECONDS, REQUESTS, PIPELINED_REQUESTS = 1, 50_000, 400_000
+OVERRIDES = (
+    f"services.duration={SECONDS}",
+    f"services/valkey.requests={REQUESTS}",
+    f"services/valkey-pipelined.requests={PIPELINED_REQUESTS}",
+)
 PLACEMENTS = {
     "one core": {},
     # The server is free, and so moves to a core that its client doesn't use.
@@ -52,36 +67,44 @@ def add_rates(run: Run, rates: Rates) -> None:
             rates.setdefault(trial.benchmark.partition("/")[2], []).append(trial.samples[0].value)
 
 
-def add_rates_by_hand(image: str, folder: Path, like: Run, rates: Rates) -> None:
-    """On the CPU and with the sizes that mitpack used. PostgreSQL refuses root, who is nobody in a new namespace."""
-    trials = {trial.benchmark.partition("/")[2]: trial for trial in like.trials}
-    sizes = [trials["nginx"].placement[0], trials["nginx"].params["duration"]]
-    sizes += [trials[name].params["requests"] for name in ("valkey", "valkey-pipelined")]
+def pairs_in_the_image() -> None:
+    options = Workplace(overrides=OVERRIDES)
+    jobs = chosen_jobs(["services"], "quick", options)
+    request = request_for(jobs, make_plan("quick", PAIRS, options), None, options)
+    condition = boot_condition(launchers(), request.host.observed, None)
+    cpu = request.limits.cpus[request.limits.cores - 1]
+    # PostgreSQL refuses root, who is nobody in a new user namespace.
     as_a_user = ["unshare", "--user"] if os.getuid() == 0 else []
-    command = [*in_image(image), *as_a_user, "bash", BY_HAND.name, *map(str, sizes)]
-    for line in subprocess.check_output(command, cwd=folder, text=True).splitlines():
-        name, rate = line.split()
-        rates.setdefault(name, []).append(float(rate))
-
-
-def by_hand(image: str, folder: Path, rounds: int) -> None:
-    shutil.copy(BY_HAND, folder)
-    arguments = ["services", "--profile=quick", "--trials=1"]
-    sample = measured(image, folder, *arguments)
+    script = [*as_a_user, "bash", "services.sh", *map(str, [cpu, SECONDS, REQUESTS, PIPELINED_REQUESTS])]
     chance = random.Random(0)
-    ours: Rates = {}
-    theirs: Rates = {}
-    for _ in range(rounds):
-        for is_ours in chance.sample([True, False], 2):
-            if is_ours:
-                add_rates(measured(image, folder, *arguments), ours)
-            else:
-                add_rates_by_hand(image, folder, sample, theirs)
-    print("| Benchmark | Rate | Against by hand | Spread | Spread by hand |")
-    for name, rates in ours.items():
-        logarithms = [math.log(one / other) for one, other in zip(rates, theirs[name], strict=True)]
-        cells = [name, f"{statistics.median(rates):,.0f}", ratio(logarithms), spread(rates), spread(theirs[name])]
-        print(f"| {' | '.join(cells)} |")
+    with ExitStack() as owner:
+        shell = owner.enter_context(subprocess.Popen(script, stdin=PIPE, stdout=PIPE, text=True, bufsize=1))
+        bench = local_bench(owner, request)
+
+        def rate(job: Job, by_the_runner: bool) -> float:
+            if by_the_runner:
+                return bench.execute(job, condition, warmup=False).samples[0].value
+            assert shell.stdout is not None
+            print(job.name.partition("/")[2], file=shell.stdin)
+            return float(shell.stdout.readline())
+
+        print("| Benchmark | Rate | Against by hand | Spread | Spread by hand |")
+        for job in request.jobs:
+            rates: dict[bool, list[float]] = {True: [], False: []}
+            for _ in range(1 + PAIRS):
+                for by_the_runner in chance.sample([True, False], 2):
+                    rates[by_the_runner].append(rate(job, by_the_runner))
+            ours, theirs = rates[True][1:], rates[False][1:]  # The first pair is the warm-up.
+            logarithms = [math.log(one / other) for one, other in zip(ours, theirs, strict=True)]
+            cells = [job.name, f"{statistics.median(ours):,.0f}", ratio(logarithms), spread(ours), spread(theirs)]
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def by_hand(image: str, folder: Path) -> None:
+    for name in ("services.py", "services.sh", "measuring.py"):
+        shutil.copy(Path(__file__).with_name(name), folder)
+    inside = ["/opt/mitpack/bin/python", "-c", "import services; services.pairs_in_the_image()"]
+    subprocess.run([*in_image(image), *inside], cwd=folder, check=True)
 
 
 def placements(image: str, folder: Path) -> None:
@@ -98,10 +121,10 @@ def placements(image: str, folder: Path) -> None:
 
 
 def main() -> None:
-    image, question, *rounds = sys.argv[1:]
+    image, question = sys.argv[1:]
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         if question == "by-hand":
-            by_hand(image, Path(folder), int(rounds[0]) if rounds else 12)
+            by_hand(image, Path(folder))
         else:
             placements(image, Path(folder))
 
