@@ -31,7 +31,12 @@ BOOT_NOISE, NODE_NOISE = 0.01, 0.02
 EFFECT_PCT = 5
 STALLS, STALL_SLOWDOWN = 0.1, 10
 LIMIT_PCT = 5
-MEASURED_SPREADS = {"mpi/latency-shm": 0.34, "io/file-per-rank": 0.1, "kernel/control": 0.03}
+MEASURED_SPREADS = {
+    "mpi/latency-shm": 0.34,
+    "io/file-per-rank": 0.1,
+    "services/postgres-read": 0.16,
+    "kernel/control": 0.03,
+}
 """Of the usual benchmarks, those whose trials' spread docs/development.md records, on a noisy virtual machine."""
 GATES = {
     "3%": Limits(3),
