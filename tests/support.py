@@ -90,3 +90,15 @@ def write_tree(root, files):
 def words(text):
     """Text without its line wrapping."""
     return " ".join(text.split())
+
+
+def lost(stored, read, place="$"):
+    """The places of the stored values that reading dropped or changed. Keys that were added since don't matter."""
+    if isinstance(stored, dict) and isinstance(read, dict):
+        for key, value in stored.items():
+            yield from lost(value, read.get(key, "the key is gone"), f"{place}.{key}")
+    elif isinstance(stored, list) and isinstance(read, list) and len(stored) == len(read):
+        for index, pair in enumerate(zip(stored, read, strict=True)):
+            yield from lost(*pair, f"{place}[{index}]")
+    elif stored != read:
+        yield place

@@ -19,8 +19,11 @@ PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.
 PAGES.append(CHECKOUT / "site/assets/text/submit.md")
 _STARTS = r"mitpack|bash <\(.*? wrapper\)|apptainer run .*?mitpack(?:-slim)?\.sif"
 _COMMAND = re.compile(rf"^(?:srun .*?)?(?:{_STARTS}) (.*?)(?: > .*)?$", re.M)
-# These need kernels, a CPU or a finished study that this machine may not have. They are parsed, and not run.
-ONLY_PARSED = re.compile(r"^study plan (update|vectors)|--condition|^study status .*--fail-above|^study script")
+# These need kernels, a CPU, a service or a finished study that this machine may not have. They are only parsed.
+ONLY_PARSED = re.compile(
+    r"^study plan (update|vectors)|--condition|^study status .*--fail-above|^study script"
+    r"|^estimate .*--(unit|pid) "
+)
 # What would measure for long is planned, or cut down to one small benchmark.
 SHORTENED = {
     "all": ["--dry-run"],

@@ -28,24 +28,12 @@ from mitpack.run.own_command import shell_for
 from mitpack.storage.reading import read_events, read_run
 from mitpack.storage.studies import read_boots, read_plan, read_study
 from mitpack.submit.validation import check_submission
-from support import DATA, words
+from support import DATA, lost, words
 
 RELEASED = DATA / "bb56c0a"
 SUBMISSION = RELEASED / "submissions/invented-lab/first"
 RUNS = sorted(path.parent for path in RELEASED.glob("*/*/run.json"))
 JOURNALS = sorted(RELEASED.glob("*/*/journal"))
-
-
-def lost(stored, read, place="$"):
-    """The places of the stored values that reading dropped or changed. Keys that were added since don't matter."""
-    if isinstance(stored, dict) and isinstance(read, dict):
-        for key, value in stored.items():
-            yield from lost(value, read.get(key, "the key is gone"), f"{place}.{key}")
-    elif isinstance(stored, list) and isinstance(read, list) and len(stored) == len(read):
-        for index, pair in enumerate(zip(stored, read, strict=True)):
-            yield from lost(*pair, f"{place}[{index}]")
-    elif stored != read:
-        yield place
 
 
 def assert_whole(stored, record):

@@ -19,7 +19,7 @@ from mitpack.records.run import Scratch, Skip, Source, Sweep, TrialWarning
 from mitpack.site.results import findings
 from mitpack.submit.folders import repository
 from mitpack.submit.validation import check_submission, comparisons_of
-from support import CHECKOUT, DATA, Cli, words
+from support import CHECKOUT, DATA, Cli, lost, words
 
 ABOUT = ["--lab", "Café Lab", "--study", "first", "--key-file", "key"]
 # Pseudonyms, hashes, times, and words from a fixed list.
@@ -246,7 +246,7 @@ def test_a_format_1_submission_opens_whole():
     assert checked.problems == []
     (stored,) = (json.loads(path.read_text()) for path in folder.glob("*/run.json"))
     read = msgspec.json.decode(msgspec.json.encode(checked.submission.runs[0]))
-    assert all(old.items() <= new.items() for old, new in zip(stored["trials"], read["trials"], strict=True))
+    assert not list(lost(stored["trials"], read["trials"]))
 
 
 # The project's rule, without the installing of its tools.

@@ -31,6 +31,7 @@ from mitpack.records.estimate import Estimates, JobGrouping
 from mitpack.records.host import Fingerprint, Process
 from mitpack.records.run import Scratch
 from mitpack.report.spreadsheet import sheet
+from mitpack.run.options import as_count
 from mitpack.run.own_command import time_once
 from mitpack.run.shell import deliver
 from mitpack.study.fitting import parse_duration
@@ -53,7 +54,7 @@ HERE = Machines()
 @Parameter(name="*", group="A service that is running")
 @dataclass(frozen=True, kw_only=True)
 class Watching:
-    pid: Annotated[int | None, Parameter(metavar="PID")] = None
+    pid: Annotated[int | None, Parameter(metavar="PID", converter=as_count)] = None
     """Watch this process, with its children. That needs no privilege."""
     unit: Annotated[str | None, Parameter(metavar="NAME")] = None
     """Watch all processes of this unit of systemd."""
