@@ -26,7 +26,7 @@ def test_every_benchmark_passes_its_check_at_the_smoke_size(runtime, tmp_path):
     (run,) = read_runs([tmp_path / "results"])
     print(*(f"{skip.benchmark}: {skip.reason}" for skip in run.skipped), sep="\n")
     assert {trial.status for trial in run.trials} == {"ok"}
-    assert {trial.benchmark.partition("/")[0] for trial in run.trials} == {"build", "fio", "hpc", "kernel"}
+    assert {trial.benchmark.partition("/")[0] for trial in run.trials} == {"build", "fio", "hpc", "kernel", "python"}
     assert {"kernel/gather-avx2", "kernel/gather-avx512"} <= {skip.benchmark for skip in run.skipped}
 
 
