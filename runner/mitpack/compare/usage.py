@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import median, median_low, quantiles
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from mitpack.compare.series import Match, MetricSeries
 from mitpack.compare.sides import Side
@@ -57,7 +57,7 @@ def _least_cpus(trial: Trial) -> int:
 
 class _Gauge(Struct, frozen=True):
     quantity: Quantity
-    read: Callable[[Usage], float | None]
+    read: Callable[[Usage], float | UnsetType]
     least_change: float
     """A smaller change can't explain anything."""
 
@@ -84,8 +84,8 @@ def shifts(match: Match) -> Iterator[Shift]:
     used_before = [point.trial.usage for point in match.baseline.points if point.trial.usage]
     used_after = [point.trial.usage for point in match.candidate.points if point.trial.usage]
     for gauge in _GAUGES:
-        before = [value for value in map(gauge.read, used_before) if value is not None]
-        after = [value for value in map(gauge.read, used_after) if value is not None]
+        before = [value for value in map(gauge.read, used_before) if value is not UNSET]
+        after = [value for value in map(gauge.read, used_after) if value is not UNSET]
         if not before or not after:
             continue
         low, high = sorted((median(before), median(after)))

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Literal, get_args
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from mitpack.records.classes import WorkloadClass
 from mitpack.records.host import KEXEC, Condition, Host
@@ -126,8 +126,11 @@ class Usage(Struct, frozen=True, kw_only=True):
     voluntary_switches: Count
     involuntary_switches: Count
     throttled_seconds: float | None = None
-    service_seconds: float | None = None
-    """The part of the user and system seconds that the benchmark's service used. The other counts leave it out."""
+    service_seconds: float | UnsetType = UNSET
+    """The part of the user and system seconds that the benchmark's service used. The other counts leave it out.
+
+    Without a service it is not written. Earlier submissions then stay just what `submit` writes, and are read quickly.
+    """
 
 
 class Footprint(Struct, frozen=True, kw_only=True):

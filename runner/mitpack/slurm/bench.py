@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import groupby
 
+from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from mitpack.catalog.planning import Job
@@ -32,7 +33,7 @@ def total_usage(each: Sequence[Usage]) -> Usage:
         Usage(**sums),
         peak_memory_bytes=max(used.peak_memory_bytes for used in each),
         throttled_seconds=max((used.throttled_seconds for used in each if used.throttled_seconds), default=None),
-        service_seconds=None if each[0].service_seconds is None else sums["service_seconds"],
+        service_seconds=UNSET if each[0].service_seconds is UNSET else sums["service_seconds"],
     )
 
 
